@@ -1,0 +1,1 @@
+"""What people touch: the command line, file readers and the examiner's desk."""

@@ -1,0 +1,1 @@
+"""What is learned, and its training. Knows no queue and no index."""

@@ -1,0 +1,53 @@
+"""What patsift says about one filing. Lists are best first."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+Timing = Literal["before", "intermediate", "conflicting", "same_day", "undated"]
+
+
+class Suggestion(BaseModel):
+    symbol: str
+    confidence: float
+
+
+class Classification(BaseModel, validate_by_name=True, serialize_by_alias=True):
+    section: list[Suggestion] = []
+    class_: list[Suggestion] = Field(default=[], alias="class")
+    subclass: list[Suggestion] = []
+    main_group: list[Suggestion] = []
+    secondary: list[Suggestion] = []
+    routing: Literal["automatic", "review"] = "review"
+    declared: list[str] = Field(default=[], description="The filing's own codes; they feed no suggestion.")
+
+
+class Views(BaseModel):
+    """MVAN's score for each view; null where either side lacks it, or the hit was not reranked."""
+
+    title: float | None = None
+    abstract: float | None = None
+    claims: float | None = None
+
+
+class Hit(BaseModel):
+    id: str
+    score: float
+    views: Views = Views()
+    timing: Timing
+    family: list[str] = Field(default=[], description="Other members that also pass the date rules.")
+    cited_by: list[str] = Field(default=[], description="Similar, earlier, published patents that cited it.")
+
+
+class Effects(BaseModel):
+    spans: list[tuple[int, int]] = []
+    cluster: str | None = None
+    label: str | None = None
+
+
+class Result(BaseModel):
+    id: str
+    classification: Classification = Classification()
+    prior_art: list[Hit] = []
+    effects: Effects = Effects()
+    models: dict[str, str] = {}

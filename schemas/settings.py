@@ -1,0 +1,36 @@
+"""Settings, read from PATSIFT_* environment variables when a command starts."""
+
+from pathlib import Path
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PATSIFT_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    home: Path = Field(default_factory=lambda: Path.home() / ".local/share/patsift")
+
+    elasticsearch_url: SecretStr | None = None
+    elasticsearch_api_key: SecretStr | None = None
+    elasticsearch_ca: Path | None = None
+    broker_url: SecretStr | None = None
+    broker_ca: Path | None = None
+    metrics_port: int = 9464
+
+    models_dir: Path | None = None
+    encoder: str | None = None
+    device: str = "auto"
+    precision: str = "auto"
+    classifier: str = "default"
+    ipc_scheme: Path | None = None
+    effect_words: Path | None = None
+
+    top: int = Field(default=20, ge=1, le=500)
+    rerank: int = Field(default=30, ge=0, le=500)
+    batch_size: int = Field(default=64, ge=1, le=1000)
+
+    @property
+    def models_folder(self) -> Path:
+        """Holds downloaded encoders and the office's own trained models."""
+        return self.models_dir or self.home / "models"

@@ -1,0 +1,44 @@
+"""One spelling for text, so that variants of a word meet in the index and in the models."""
+
+import html
+import re
+import unicodedata
+from functools import cache
+from typing import Literal
+
+import opencc
+
+Language = Literal["zh", "en"]
+
+# Named tags only: "x<y and z>1" in a claim is mathematics, not markup.
+_INLINE_TAG = re.compile(r"</?(?:sub|sup|sb|sp|b|i|u|o|em|strong|span|smallcaps)>", re.IGNORECASE)
+_BLOCK_TAG = re.compile(r"</?(?:p|br|div|claim-text)\s?/?>", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w{1,31};")
+_HAN = re.compile("[\u3400-\u9fff]+")
+_LATIN_WORD = re.compile("[A-Za-z]{2,}")
+
+
+@cache
+def _simplifier() -> opencc.OpenCC:
+    return opencc.OpenCC("t2s")
+
+
+def normalise(text: str) -> str:
+    """Drop markup, and fold full-width letters and traditional characters. Case is kept."""
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    if "<" in text:
+        text = _BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", text))
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("\0", " ")
+        # GB 2312 holds simplified characters only, so most texts skip the slow conversion.
+        if b"?" in "".join(_HAN.findall(text)).encode("gb2312", "replace"):
+            text = _simplifier().convert(text)
+    return " ".join(text.split())
+
+
+def language_of(text: str) -> Language:
+    """Chinese, or else "en", which stands for every alphabetic language."""
+    if text.isascii():
+        return "en"
+    return "zh" if sum(map(len, _HAN.findall(text))) > len(_LATIN_WORD.findall(text)) else "en"

@@ -1,0 +1,1 @@
+"""The pipeline: a short list of stages over a batch."""
