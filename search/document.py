@@ -1,22 +1,58 @@
 """What the index stores for one filing on one side."""
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from datetime import date
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from schemas.claims import independent_claims
 from schemas.event import Event
+from schemas.ipc import symbol_path
+from schemas.numbers import invention_key
 from schemas.result import Effects, Result
+from schemas.terms import terms_of
 from schemas.text import Language
 from schemas.timing import Dates
+from search.filters import Not, OneOf
 
 Side = Literal["published", "pending"]
 SIDES: tuple[Side, ...] = ("published", "pending")
 
 # Keyword fields hold lists of strings. An index is generic over these two tables and `Document.fields()`.
-KEYWORD_FIELDS = ("key", "invention", "kin", "language", "ipc_path", "applicant", "effect", "routing", "flags")
+LEVEL_FIELDS = ("section", "class", "subclass", "main_group")
+KEYWORD_FIELDS = (
+    *(
+        "key",
+        "invention",
+        "kin",
+        "language",
+        "ipc_path",
+        "applicant",
+        "effect",
+        "routing",
+        "flags",
+        "rests_on",
+    ),
+    *LEVEL_FIELDS,
+)
 DATE_FIELDS = ("filing_date", "priority_date", "publication_date")
+
+MOST_CLAIM_TERMS = 400
+
+Flag = Literal["shadow", "untaught", "news", "ranked", "stale", "open"]
+
+
+def flagged(flag: Flag) -> OneOf:
+    """The documents that carry a flag; `Document.flags` says what each one means."""
+    return OneOf("flags", [flag])
+
+
+# Matches one document for each filing: the published one, where it stands on both sides.
+ONE_COPY = Not(flagged("shadow"))
 
 
 class Card(NamedTuple):
@@ -30,6 +66,19 @@ class Card(NamedTuple):
     dates: Dates
     ipc: tuple[str, ...]
     cites: bool
+    # From `Freshness`, so that a refresh can pass over a result without fetching it.
+    seen: int = 0
+    floor: float | None = None
+
+    def pack(self) -> str:
+        dates = [day.toordinal() if day else None for day in self.dates]
+        return json.dumps([*self[:5], dates, *self[6:]], ensure_ascii=False, separators=(",", ":"))
+
+    @classmethod
+    def unpack(cls, packed: str) -> "Card":
+        side, key, id_, kin, language, days, ipc, cites, seen, floor = json.loads(packed)
+        dates = Dates(*[date.fromordinal(day) if day else None for day in days])
+        return cls(side, key, id_, tuple(kin), language, dates, tuple(ipc), cites, seen, floor)
 
 
 class ViewTerms(NamedTuple):
@@ -40,6 +89,16 @@ class ViewTerms(NamedTuple):
     claims: str
 
 
+class Freshness(NamedTuple):
+    """What a result has taken into account. Times are ticks of the index's logical clock."""
+
+    seen: int = 0  # Every document stored up to this tick was searchable when the result was ranked.
+    due: int = 0  # The latest arrival that may change the result.
+    floor: float | None = None  # The least similarity among the hits; None while the list has room.
+    top: int = 0  # The length of list that was asked for.
+    rests_on: tuple[str, ...] = ()  # The key of every document that a hit names.
+
+
 @dataclass
 class Document:
     side: Side
@@ -47,6 +106,147 @@ class Document:
     terms: ViewTerms
     vector: NDArray[np.float32] | None
     effects: Effects = field(default_factory=Effects)
+    # Read it through `shown_result`, which carries the effects as the keeper last left them.
     result: Result | None = None
     tombstone: bool = False
     version: str | None = None
+    shadow: bool = False  # On the pending side, while the filing is also published. Never a hit.
+    untaught: bool = False  # The keeper has yet to learn from these effects.
+    reviewed: bool = False  # An examiner has settled the classification.
+    wanted: bool = False  # It came as a filing, so it gets a result. The back file does not.
+    news: bool = False  # The stored results have yet to be checked against this document.
+    arrived: int | None = None  # A tick by which it was searchable, if one is known.
+    freshness: Freshness = field(default_factory=Freshness)
+
+    @property
+    def key(self) -> str:
+        return self.event.key
+
+    @property
+    def address(self) -> tuple[Side, str]:
+        return self.side, self.key
+
+    @property
+    def stale(self) -> bool:
+        return self.result is not None and self.freshness.due > self.freshness.seen
+
+    @property
+    def shown_result(self) -> Result | None:
+        return self.result and self.result.model_copy(update={"effects": self.effects})
+
+    @property
+    def card(self) -> Card:
+        event, freshness = self.event, self.freshness
+        return Card(
+            self.side,
+            self.key,
+            event.id,
+            tuple(sorted(event.kin)),
+            event.language,
+            event.dates,
+            tuple(event.ipc or event.cpc),
+            bool(event.cited),
+            max(freshness.seen, freshness.due),
+            freshness.floor,
+        )
+
+    @property
+    def flags(self) -> list[Flag]:
+        raised: dict[Flag, bool] = {
+            "shadow": self.shadow,
+            "untaught": self.untaught,
+            "news": self.news,
+            "ranked": self.wanted,
+            "stale": self.stale,
+            "open": self.wanted and self.freshness.floor is None,
+        }
+        return [flag for flag, is_raised in raised.items() if is_raised]
+
+    def fields(self) -> dict[str, list[str] | date | None]:
+        """The value of each of `KEYWORD_FIELDS` and `DATE_FIELDS`."""
+        event, result = self.event, self.result
+        own = [symbol_path(code) for code in event.ipc or event.cpc]
+        paths = own or self._suggested_path()
+        numbers = filter(None, (event.id, event.application_number))
+        keywords: dict[str, list[str]] = {
+            "key": [self.key],
+            "invention": [invention_key(number) for number in numbers],
+            "kin": sorted(event.kin),
+            "language": [event.language],
+            "ipc_path": [symbol for path in own for symbol in path],
+            "applicant": list(event.applicants),
+            "effect": [self.effects.cluster or ""],
+            "routing": ["reviewed" if self.reviewed else result.classification.routing] if result else [],
+            "flags": list(self.flags),
+            "rests_on": list(self.freshness.rests_on),
+            **{
+                level: [path[depth] for path in paths if depth < len(path)]
+                for depth, level in enumerate(LEVEL_FIELDS)
+            },
+        }
+        return {
+            **{name: list(dict.fromkeys(filter(None, values))) for name, values in keywords.items()},
+            **dict(zip(DATE_FIELDS, event.dates, strict=True)),
+        }
+
+    def _suggested_path(self) -> list[tuple[str, ...]]:
+        if self.result is None:
+            return []
+        found = self.result.classification
+        levels = (found.section, found.class_, found.subclass, found.main_group)
+        return [tuple(level[0].symbol if level else "" for level in levels)]
+
+    def to_source(self) -> dict[str, Any]:
+        """Everything but side, vector and version, as JSON values.
+
+        The event's and the result's fields stand at the top, for people who query the index directly.
+        """
+        result = self.shown_result
+        return {
+            **json.loads(self.event.to_json()),
+            **(
+                result.model_dump(mode="json")
+                if result
+                else {"effects": self.effects.model_dump(mode="json")}
+            ),
+            "terms": self.terms._asdict(),
+            "state": {name: getattr(self, name) for name in _STATE} | {"freshness": self.freshness._asdict()},
+        }
+
+    @classmethod
+    def from_source(
+        cls, side: Side, source: Mapping[str, Any], vector: NDArray[np.float32] | None, version: str | None
+    ) -> "Document":
+        """The reverse of `to_source`. Keys that an index added to the source are ignored."""
+        state = source["state"]
+        freshness = state["freshness"] | {"rests_on": tuple(state["freshness"]["rests_on"])}
+        result = Result.model_validate(source) if "prior_art" in source else None
+        return cls(
+            side,
+            Event.model_validate({name: source[name] for name in Event.model_fields if name in source}),
+            ViewTerms(**source["terms"]),
+            vector,
+            result.effects if result else Effects.model_validate(source["effects"]),
+            result,
+            version=version,
+            freshness=Freshness(**freshness),
+            **{name: state[name] for name in _STATE},
+        )
+
+
+_STATE = ("tombstone", "shadow", "untaught", "reviewed", "wanted", "news", "arrived")
+
+
+def view_terms(event: Event) -> ViewTerms:
+    claim_terms: list[str] = []
+    for claim in independent_claims(event.claims):
+        if len(claim_terms) >= MOST_CLAIM_TERMS:
+            break
+        claim_terms += terms_of(claim)
+    views = (terms_of(event.title), terms_of(event.abstract), claim_terms[:MOST_CLAIM_TERMS])
+    return ViewTerms(*(" ".join(terms) for terms in views))
+
+
+def make_document(side: Side, event: Event, vector: NDArray[np.float32] | None) -> Document:
+    """A new document with no result."""
+    return Document(side, event, view_terms(event), vector)
