@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from schemas.effects import Effects
+
 Timing = Literal["before", "intermediate", "conflicting", "same_day", "undated"]
 
 
@@ -37,12 +39,6 @@ class Hit(BaseModel):
     timing: Timing
     family: list[str] = Field(default=[], description="Other members that also pass the date rules.")
     cited_by: list[str] = Field(default=[], description="Similar, earlier, published patents that cited it.")
-
-
-class Effects(BaseModel):
-    spans: list[tuple[int, int]] = []
-    cluster: str | None = None
-    label: str | None = None
 
 
 class Result(BaseModel):

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemas.claims import independent_claims
+from schemas.effects import UNTAUGHT, Effects
 from schemas.event import Event
 from schemas.ipc import symbol_path
 from schemas.numbers import invention_key
-from schemas.result import Effects, Result
+from schemas.result import Result
 from schemas.terms import terms_of
 from schemas.text import Language
 from schemas.timing import Dates
@@ -43,7 +44,7 @@ DATE_FIELDS = ("filing_date", "priority_date", "publication_date")
 
 MOST_CLAIM_TERMS = 400
 
-Flag = Literal["shadow", "untaught", "news", "ranked", "stale", "open"]
+Flag = Literal["shadow", "news", "ranked", "stale", "open"]
 
 
 def flagged(flag: Flag) -> OneOf:
@@ -111,7 +112,8 @@ class Document:
     tombstone: bool = False
     version: str | None = None
     shadow: bool = False  # On the pending side, while the filing is also published. Never a hit.
-    untaught: bool = False  # The keeper has yet to learn from these effects.
+    effect_stamps: list[str] = field(default_factory=list)  # Flags by which the keeper finds old effects.
+    taught: bool = False  # The keeper has learned from this address. Every overwrite keeps it.
     reviewed: bool = False  # An examiner has settled the classification.
     wanted: bool = False  # It came as a filing, so it gets a result. The back file does not.
     news: bool = False  # The stored results have yet to be checked against this document.
@@ -151,16 +153,16 @@ class Document:
         )
 
     @property
-    def flags(self) -> list[Flag]:
-        raised: dict[Flag, bool] = {
+    def flags(self) -> list[str]:
+        raised = {
             "shadow": self.shadow,
-            "untaught": self.untaught,
+            UNTAUGHT: self.effects.cluster is not None and not self.taught,
             "news": self.news,
             "ranked": self.wanted,
             "stale": self.stale,
             "open": self.wanted and self.freshness.floor is None,
         }
-        return [flag for flag, is_raised in raised.items() if is_raised]
+        return [flag for flag, is_raised in raised.items() if is_raised] + self.effect_stamps
 
     def fields(self) -> dict[str, list[str] | date | None]:
         """The value of each of `KEYWORD_FIELDS` and `DATE_FIELDS`."""
@@ -175,9 +177,9 @@ class Document:
             "language": [event.language],
             "ipc_path": [symbol for path in own for symbol in path],
             "applicant": list(event.applicants),
-            "effect": [self.effects.cluster or ""],
+            "effect": [effect.cluster for effect in self.effects.all],
             "routing": ["reviewed" if self.reviewed else result.classification.routing] if result else [],
-            "flags": list(self.flags),
+            "flags": self.flags,
             "rests_on": list(self.freshness.rests_on),
             **{
                 level: [path[depth] for path in paths if depth < len(path)]
@@ -234,7 +236,7 @@ class Document:
         )
 
 
-_STATE = ("tombstone", "shadow", "untaught", "reviewed", "wanted", "news", "arrived")
+_STATE = ("tombstone", "shadow", "effect_stamps", "taught", "reviewed", "wanted", "news", "arrived")
 
 
 def view_terms(event: Event) -> ViewTerms:
