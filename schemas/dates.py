@@ -1,0 +1,83 @@
+"""Dates as offices and spreadsheets write them. A date that could be read in two ways is refused."""
+
+import calendar
+import re
+import unicodedata
+from datetime import date, datetime
+
+from schemas.errors import InvalidInputError
+
+FIRST_YEAR, LAST_YEAR = 1600, 2199
+_LONGEST = 64
+_UNKNOWN = re.compile(r"[-—–0/. :]*|n/?a|null|none|nan|nat|unknown|无|未知|9999\D?12\D?31|0001\D?01\D?01")
+_TIME = re.compile(
+    r"(?:t|,? )(?:[上下]午 ?)?\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?(?:\d\d)?)?$"
+    r"|t\d{6}z?$"
+)
+_YEAR_FIRST = re.compile(
+    r"(\d{4})(\d\d)(\d\d)(?:\d{6})?|(\d{4})(?: ?[-./年 ] ?(\d{1,2})(?: ?[-./月 ] ?(\d{1,2}) ?[日号.]?| ?月)?|年)",
+    re.ASCII,
+)
+_YEAR_LAST = re.compile(r"(\d{1,2}) ?[-./] ?(\d{1,2}) ?[-./] ?(\d{4}|\d\d)", re.ASCII)
+_MONTH_NAME = re.compile(
+    r"(?:(\d{1,2})(?:st|nd|rd|th)?[-./ ]{0,2})?([a-z]{3,9})[-.,/ ]{0,2}"
+    r"(?:(\d{1,2})(?:st|nd|rd|th)?[-,/ ]{1,2})?(\d{4})",
+    re.ASCII,
+)
+# Not calendar.month_name, which follows the locale.
+_MONTHS = "january february march april may june july august september october november december"
+
+
+def parse_date(value: object, *, latest: bool = False) -> date | None:
+    """The date, or None if it is marked as unknown.
+
+    With no day ("20121000") it is the month's first day, or its last if `latest`; likewise with no month.
+    A timestamp gives the day as written, whatever its zone.
+    """
+    if value is None:
+        return None
+    if isinstance(value, date):
+        value = (value.date() if isinstance(value, datetime) else value).isoformat()
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, str | int) or len(text := str(value)) > _LONGEST:
+        raise InvalidInputError("is not a date; write it as YYYY-MM-DD")
+    text = _TIME.sub("", " ".join(unicodedata.normalize("NFKC", text).lower().split()))
+    if _UNKNOWN.fullmatch(text):
+        return None
+    year, month, day = _numbers(text)
+    if not FIRST_YEAR <= year <= LAST_YEAR:
+        raise InvalidInputError(f"has a year outside {FIRST_YEAR} to {LAST_YEAR}")
+    try:
+        if not month and not day:
+            month = 12 if latest else 1
+        return date(year, month, day or (calendar.monthrange(year, month)[1] if latest else 1))
+    except ValueError:
+        raise InvalidInputError("names a day that does not exist; write it as YYYY-MM-DD") from None
+
+
+def months_after(day: date, months: int) -> date:
+    """The same day so many months on, or that month's last day if it is shorter (Rule 131 EPC)."""
+    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
+    return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
+
+
+def _numbers(text: str) -> tuple[int, int, int]:
+    """Year, month and day, with 0 for a part that is not given."""
+    if match := _YEAR_FIRST.fullmatch(text):
+        year, month, day = match.groups()[:3] if match[1] else match.groups()[3:]
+        return int(year), int(month or 0), int(day or 0)
+    if match := _YEAR_LAST.fullmatch(text):
+        first, second = int(match[1]), int(match[2])
+        if len(match[3]) == 2:
+            raise InvalidInputError("is ambiguous: its year has two digits; write it as YYYY-MM-DD")
+        if first != second and max(first, second) <= 12:
+            raise InvalidInputError(
+                "is ambiguous: it could be day/month/year or month/day/year; write it as YYYY-MM-DD"
+            )
+        return int(match[3]), min(first, second), max(first, second)
+    if (match := _MONTH_NAME.fullmatch(text)) and not (match[1] and match[3]):
+        for number, name in enumerate(_MONTHS.split(), start=1):
+            if name.startswith(match[2]):
+                return int(match[4]), number, int(match[1] or match[3] or 0)
+    raise InvalidInputError("is not a date in a known form; write it as YYYY-MM-DD")

@@ -1,0 +1,258 @@
+"""The event: one whole snapshot of a filing, as a publisher sends it."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, Field, ValidationError, ValidationInfo, field_validator, model_validator
+
+from schemas.claims import split_claims
+from schemas.dates import parse_date
+from schemas.errors import InvalidInputError
+from schemas.ipc import symbols_in
+from schemas.numbers import application_key, document_key, invention_key, is_publication_number
+from schemas.text import Language, language_of
+from schemas.timing import Dates
+
+EventType = Literal["filed", "amended", "published", "withdrawn"]
+# At equal revisions, the later type wins.
+EVENT_TYPES: tuple[EventType, ...] = get_args(EventType)
+
+MAX_EVENT_BYTES = 4 * 2**20
+MAX_NESTING = 32
+MAX_ID_LENGTH = 100
+MAX_TITLE_LENGTH = 5_000
+MAX_ABSTRACT_LENGTH = 50_000
+MAX_CLAIMS = 2_000
+MAX_SYMBOLS = 1_000
+MAX_APPLICANTS = 500
+MAX_NAME_LENGTH = 1_000
+MAX_CITED = 10_000
+MAX_REVISION = 2**53 - 1  # The largest whole number that every JSON reader keeps exactly.
+
+_LIST_LIMITS = {
+    "claims": MAX_CLAIMS,
+    "ipc": MAX_SYMBOLS,
+    "cpc": MAX_SYMBOLS,
+    "applicants": MAX_APPLICANTS,
+    "cited": MAX_CITED,
+}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_LIST_SEPARATOR = re.compile(r"[;；|\r\n]")
+_WORD_CHARACTER = re.compile(r"[^\W_]")
+# Exports write these for "none". Taken as real, they would make one family of thousands of strangers.
+_PLACEHOLDERS = frozenset(
+    ["", "-", "--", "—", "0", "-1", "n/a", "na", "nan", "none", "null", "unknown", "无"]
+)
+
+_Number = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH)]
+_Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
+
+
+class Event(BaseModel, frozen=True, hide_input_in_errors=True):
+    """A whole snapshot of one filing. It needs an id and, unless it is a withdrawal, some text."""
+
+    type: EventType = "filed"
+    id: _Number = Field(description="The filing keeps it for life. Shown as it was sent.")
+    revision: int = Field(default=0, ge=0, le=MAX_REVISION, description="The highest wins, in any order.")
+    # Text stays out of repr(), and so out of logs and tracebacks.
+    title: str = Field(default="", max_length=MAX_TITLE_LENGTH, repr=False)
+    abstract: str = Field(default="", max_length=MAX_ABSTRACT_LENGTH, repr=False)
+    claims: list[str] = Field(default=[], max_length=MAX_CLAIMS, repr=False)
+    application_number: _Number | None = None
+    filing_date: date | None = None
+    priority_date: date | None = Field(default=None, description="The earliest priority claimed.")
+    publication_date: date | None = Field(default=None, description="A date alone publishes nothing.")
+    family_id: _Number | None = Field(default=None, description="A family is never its own prior art.")
+    ipc: list[str] = Field(default=[], max_length=MAX_SYMBOLS, description="The main symbol first.")
+    cpc: list[str] = Field(default=[], max_length=MAX_SYMBOLS)
+    applicants: list[_Name] = Field(default=[], max_length=MAX_APPLICANTS, repr=False)
+    cited: list[_Number] = Field(default=[], max_length=MAX_CITED, description="Patents cited against it.")
+
+    @property
+    def key(self) -> str:
+        return document_key(self.id)
+
+    @property
+    def kin(self) -> tuple[str, ...]:
+        """Two events are one invention, or one family, if they share any of these keys."""
+        keys = [f"invention:{invention_key(self.id)}"]
+        if not is_publication_number(self.id):
+            keys.append(f"application:{application_key(self.id)}")
+        if self.application_number:
+            keys.append(f"application:{application_key(self.application_number, id=self.id)}")
+        if self.family_id:
+            keys.append(f"family:{self.family_id}")
+        return tuple(dict.fromkeys(keys))
+
+    @property
+    def dates(self) -> Dates:
+        return Dates(self.filing_date, self.priority_date, self.publication_date)
+
+    @property
+    def language(self) -> Language:
+        return language_of(f"{self.title} {(self.abstract or ''.join(self.claims[:1]))[:400]}")
+
+    def to_json(self) -> str:
+        """One line that `parse_event` reads back to an equal event."""
+        return self.model_dump_json(exclude_defaults=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        return {name: value for name, value in fields.items() if not _is_null(value)}
+
+    @field_validator("type", mode="before")
+    @classmethod
+    def _read_type(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("revision", mode="before")
+    @classmethod
+    def _read_revision(cls, value: object) -> object:
+        if isinstance(value, bool):
+            raise InvalidInputError("must be a whole number")
+        return value
+
+    @field_validator("id", mode="before")
+    @classmethod
+    def _read_id(cls, value: object) -> str:
+        number = _number(value)
+        if not _WORD_CHARACTER.search(number):
+            raise InvalidInputError("must hold a letter or a digit")
+        return number
+
+    @field_validator("application_number", "family_id", mode="before")
+    @classmethod
+    def _read_optional_number(cls, value: object) -> str | None:
+        number = _number(value)
+        return None if number.lower() in _PLACEHOLDERS else number
+
+    @field_validator("title", "abstract", mode="before")
+    @classmethod
+    def _read_text(cls, value: object) -> str:
+        return _text(value)
+
+    @field_validator("filing_date", "priority_date", "publication_date", mode="before")
+    @classmethod
+    def _read_date(cls, value: object, info: ValidationInfo) -> date | None:
+        # With only the month known, these choices never make a document look earlier than the filing.
+        return parse_date(value, latest=info.field_name == "publication_date")
+
+    @field_validator(*_LIST_LIMITS, mode="before")
+    @classmethod
+    def _read_list(cls, value: object, info: ValidationInfo) -> list[str]:
+        items = value if isinstance(value, list | tuple) else [value]
+        if len(items) > (limit := _LIST_LIMITS[str(info.field_name)]):
+            raise InvalidInputError(f"has more than {limit:,} items")
+        items = [item for item in items if not _is_null(item)]
+        if info.field_name == "claims":
+            return split_claims([_text(item) for item in items])
+        if info.field_name in ("ipc", "cpc"):
+            return symbols_in(map(_text, items))
+        if isinstance(value, str):
+            items = _LIST_SEPARATOR.split(value)
+        entries = map(_number if info.field_name == "cited" else _text, items)
+        return list(dict.fromkeys(entry.strip() for entry in entries if entry.strip() not in ("", "-")))
+
+    @model_validator(mode="after")
+    def _needs_text(self) -> Self:
+        texts = (self.title, self.abstract, *self.claims)
+        if self.type != "withdrawn" and not any(map(_WORD_CHARACTER.search, texts)):
+            raise InvalidInputError("it has no text: give a title, an abstract or claims")
+        return self
+
+
+def parse_event(raw: bytes | str) -> Event:
+    """Read one event from JSON. An error names the field and the cause, and never quotes the input."""
+    return _validate(parse_json_object(raw))
+
+
+def make_event(fields: Mapping[str, object]) -> Event:
+    """An event from fields that were read from a file, under the same limits as one from the queue."""
+    event = _validate(dict(fields))
+    _check_size(event.to_json())
+    return event
+
+
+def parse_json_object(raw: bytes | str) -> dict[str, Any]:
+    """One JSON object, within the limits on size and nesting."""
+    _check_size(raw)
+    too_deep = InvalidInputError(f"the JSON is nested more than {MAX_NESTING} levels deep")
+    try:
+        text = raw if isinstance(raw, str) else raw.decode()
+        fields = json.loads(text.removeprefix("\ufeff"), strict=False)
+    except UnicodeDecodeError as error:
+        raise InvalidInputError(f"not UTF-8 at byte {error.start}: send events as UTF-8 JSON") from None
+    except json.JSONDecodeError as error:
+        cause = error.msg.removesuffix(" at")
+        raise InvalidInputError(f"not valid JSON: {cause} at character {error.pos + 1}") from None
+    except RecursionError:
+        raise too_deep from None
+    except ValueError:
+        raise InvalidInputError("not valid JSON: a number is too long") from None
+    if not isinstance(fields, dict):
+        raise InvalidInputError('an event must be one JSON object, like {"id": "…", "title": "…"}')
+    if text.count("[") + text.count("{") > MAX_NESTING and _is_too_deep(fields):
+        raise too_deep
+    return fields
+
+
+def _check_size(raw: bytes | str) -> None:
+    if isinstance(raw, str) and MAX_EVENT_BYTES // 4 < len(raw) <= MAX_EVENT_BYTES:
+        raw = raw.encode(errors="replace")
+    if len(raw) > MAX_EVENT_BYTES:
+        raise InvalidInputError(f"the event is larger than {MAX_EVENT_BYTES // 2**20} MiB")
+
+
+def _is_too_deep(fields: dict[str, Any]) -> bool:
+    level: list[Any] = [fields]
+    for _ in range(MAX_NESTING):
+        children = (parent.values() if isinstance(parent, dict) else parent for parent in level)
+        level = [child for group in children for child in group if isinstance(child, dict | list)]
+    return bool(level)
+
+
+def _validate(fields: dict[str, Any]) -> Event:
+    try:
+        return Event.model_validate(fields)
+    except ValidationError as error:
+        faults = error.errors(include_url=False, include_input=False)[:3]
+        causes = [_explain(fault["type"], fault["loc"], fault["msg"]) for fault in faults]
+    # Raised out here so that pydantic's error, which holds the text, is not even its context.
+    raise InvalidInputError("; ".join(causes))
+
+
+def _explain(kind: str, location: tuple[int | str, ...], message: str) -> str:
+    cause = "is missing" if kind == "missing" else message.removeprefix("Value error, ")
+    cause = re.sub(r"^(?:Input|String|List|Value) | after validation", "", cause)
+    return f"{location[0]} {cause}" if location else cause
+
+
+def _is_null(value: object) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _text(value: object) -> str:
+    """Text that every store can hold. Each character keeps its place, since effect spans count them."""
+    if not isinstance(value, str):
+        raise InvalidInputError(f"must be text, not {type(value).__name__}")
+    text = value.replace("\0", " ")
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def _number(value: object) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) <= MAX_REVISION:
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise InvalidInputError(f"must be text or a whole number, not {type(value).__name__}")
+    number = str(value).strip()
+    if _UNPRINTABLE.search(number):
+        raise InvalidInputError("holds a control character or a lone surrogate")
+    return number
