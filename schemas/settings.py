@@ -16,7 +16,11 @@ class Settings(BaseSettings):
     elasticsearch_ca: Path | None = None
     broker_url: SecretStr | None = None
     broker_ca: Path | None = None
-    metrics_port: int = 9464
+    metrics_host: str = "127.0.0.1"
+    metrics_port: int = Field(default=9464, ge=0, le=65535)
+
+    desk_password: SecretStr | None = None
+    desk_hosts: str = ""
 
     models_dir: Path | None = None
     encoder: str | None = None

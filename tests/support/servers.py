@@ -1,0 +1,33 @@
+"""Real RabbitMQ and Elasticsearch, started on first use. A server that the environment names is never used."""
+
+import os
+from collections.abc import Iterator
+
+import pytest
+
+from benchmarks.servers import MissingToolError, Servers
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory) -> Iterator[Servers]:
+    """The session's own pair. A test that stops one starts it again."""
+    pair = Servers(tmp_path_factory.mktemp("servers"))
+    yield pair
+    pair.remove()
+
+
+def started(servers: Servers, name: str) -> str:
+    try:
+        return servers.start(name)
+    except MissingToolError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+@pytest.fixture(scope="session")
+def elasticsearch_url(servers) -> str:
+    return started(servers, "elasticsearch")
+
+
+@pytest.fixture(scope="session")
+def broker_url(servers) -> str:
+    return started(servers, "rabbitmq")
