@@ -1,0 +1,84 @@
+"""A back file as training material: who is near whom, by words and by IPC, with no citations needed."""
+
+import hashlib
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+
+from schemas.event import Event
+from schemas.ipc import symbol_path
+from schemas.terms import terms_of
+
+# Above this, two texts are one invention filed twice, and teach nothing about prior art.
+_SAME_TEXT = 0.8
+_IPC_WEIGHT = 0.25
+_LARGEST_FIELD = 4000
+
+
+def codes_of(event: Event) -> list[str]:
+    return [code for code in event.ipc or event.cpc if code[0] != "Y"]
+
+
+def _symbols_of(event: Event) -> list[str]:
+    return [symbol for code in codes_of(event) for symbol in (*symbol_path(code)[2:], f"{code}.")] or [""]
+
+
+class Corpus:
+    def __init__(self, events: Sequence[Event]) -> None:
+        self.events = events
+        texts = [f"{event.title} {event.title} {event.abstract}" for event in events]
+        self.fingerprint = hashlib.sha256("".join(texts).encode()).hexdigest()
+        words = TfidfVectorizer(analyzer=terms_of, sublinear_tf=True, dtype=np.float32)
+        self._words = words.fit_transform(texts)
+        symbols = CountVectorizer(analyzer=_symbols_of, binary=True, dtype=np.float32).fit_transform(events)
+        self._symbols = sparse.csr_matrix(symbols.multiply(1 / np.sqrt(symbols.sum(1))))
+
+    def closeness(self, rows: Sequence[int]) -> NDArray[np.float32]:
+        """How related each two of these patents are, from 0 to about 1."""
+        words, symbols = self._words[rows], self._symbols[rows]
+        wording = (words @ words.T).toarray()
+        close: NDArray[np.float32] = wording + _IPC_WEIGHT * (symbols @ symbols.T).toarray()
+        close[wording > _SAME_TEXT] = np.nan
+        return close
+
+    def neighbours(self, count: int) -> list[list[int]]:
+        """Each patent's closest others within its first subclass, in its own language."""
+        found: list[list[int]] = [[] for _ in self.events]
+        for field in self._fields():
+            close = np.nan_to_num(self.closeness(field), nan=-1)
+            for place, nearest in enumerate(np.argsort(-close, axis=1)[:, :count]):
+                found[field[place]] = [field[other] for other in nearest if close[place, other] > 0]
+        return found
+
+    def circles(self, size: int, generator: random.Random) -> list[list[int]]:
+        """Every patent once, in small circles of close ones. Circles of one field stand side by side."""
+        circles = []
+        for field in self._fields():
+            close = np.nan_to_num(self.closeness(field), nan=0)
+            np.fill_diagonal(close, 9)
+            free = np.ones(len(field), bool)
+            seeded = []
+            for seed in generator.sample(range(len(field)), len(field)):
+                if free[seed]:
+                    others = np.flatnonzero(free)
+                    members = others[np.argsort(-close[seed, others])[:size]]
+                    free[members] = False
+                    seeded.append((seed, [field[member] for member in members]))
+            circles += [circle for _, circle in sorted(seeded)]
+        return circles
+
+    def _fields(self) -> list[list[int]]:
+        fields = defaultdict(list)
+        for row in sorted(range(len(self.events)), key=lambda row: codes_of(self.events[row])[:1]):
+            event = self.events[row]
+            fields[event.language, "".join(codes_of(event)[:1])[:4]].append(row)
+        return [
+            rows[start : start + _LARGEST_FIELD]
+            for _, rows in sorted(fields.items())
+            for start in range(0, len(rows), _LARGEST_FIELD)
+        ]

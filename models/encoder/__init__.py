@@ -1,0 +1,39 @@
+"""The one encoder under search and classification: a base model plus what tuning on patents changed."""
+
+import hashlib
+from pathlib import Path
+
+import torch
+
+from models.encoder.backbones import Network, open_backbone
+from models.encoder.files import DEFAULT_BASE, base_files, base_name, fetch_encoder
+from models.encoder.precision import choose_device, for_inference
+from models.encoder.runtime import Encoder, embedding_text
+from models.store import find_weights, load_weights
+from schemas.settings import Settings
+
+__all__ = ["Encoder", "embedding_text", "fetch_encoder", "load_encoder"]
+
+
+def load_encoder(settings: Settings, *, download: bool = True) -> Encoder:
+    folder, checksums = base_files(settings, download=download)
+    base = base_name(settings)
+    tokeniser, network = open_backbone(folder, packed=base == DEFAULT_BASE)
+    identity = hashlib.sha256("".join(checksums.values()).encode())
+    changes = {}
+    if (path := find_weights(settings, "encoder")).exists():
+        tensors, metadata = load_weights(path)
+        if metadata["base"] == base:
+            changes = tensors
+    _apply(changes, network)
+    for name in sorted(changes):
+        identity.update(changes[name].numpy().tobytes())
+    network = for_inference(network, choose_device(settings.device), settings.precision)
+    return Encoder(f"{Path(base).name}-{identity.hexdigest()[:10]}", tokeniser, network)
+
+
+@torch.no_grad()
+def _apply(changes: dict[str, torch.Tensor], network: Network) -> None:
+    for name, weight in network.named_parameters():
+        if name in changes:
+            weight += changes[name] * changes[f"{name}.scale"]

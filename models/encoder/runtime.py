@@ -1,0 +1,76 @@
+"""Texts in, unit vectors out, in batches cut by token budget."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+from torch import Tensor
+from torch.nn import functional
+
+from models.encoder.backbones import Network
+from models.encoder.network import TokenIds
+from schemas.event import Event
+from schemas.text import normalise
+
+MAX_TOKENS = 256
+# No token is this long on average, so the cut only spares the tokeniser text that would be dropped.
+_CHARACTERS_A_TOKEN = 12
+# On a CPU a batch should stay in the cache; on a GPU it should fill the card.
+_CPU_TOKENS, _GPU_TOKENS = 1024, 65536
+
+
+def embedding_text(event: Event) -> str:
+    """Title and abstract. The claims stand in for a missing abstract."""
+    body = event.abstract if event.abstract.strip() else " ".join(event.claims[:3])
+    return f"{event.title} {body}"
+
+
+class Encoder:
+    def __init__(
+        self, name: str, tokeniser: Tokenizer, network: Network, *, max_tokens: int = MAX_TOKENS
+    ) -> None:
+        self.name = name
+        self.dimensions = network.width
+        self.network = network
+        self.device = next(network.parameters()).device
+        self.token_budget = _CPU_TOKENS if self.device.type == "cpu" else _GPU_TOKENS
+        self._max_characters = max_tokens * _CHARACTERS_A_TOKEN
+        self._tokeniser = tokeniser
+        tokeniser.no_padding()
+        tokeniser.enable_truncation(max_tokens)
+
+    def tokenise(self, texts: Sequence[str]) -> list[list[int]]:
+        cut = [normalise(text[: self._max_characters]) for text in texts]
+        return [encoding.ids for encoding in self._tokeniser.encode_batch_fast(cut)]
+
+    def vectors(self, sequences: TokenIds) -> Tensor:
+        """Unit rows in the order given. Differentiable, for tuning."""
+        order = sorted(range(len(sequences)), key=lambda row: -len(sequences[row]))
+        states = torch.cat(
+            [self.network(batch) for batch in self._batches([sequences[row] for row in order])]
+        )
+        return functional.normalize(states.float()[torch.tensor(order).argsort()])
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        if not texts:
+            return np.zeros((0, self.dimensions), np.float32)
+        sequences = self.tokenise(texts)
+        while True:
+            try:
+                with torch.inference_mode():
+                    return self.vectors(sequences).cpu().numpy()
+            except torch.OutOfMemoryError:
+                if self.token_budget <= MAX_TOKENS:
+                    raise
+                self.token_budget //= 2
+
+    def _batches(self, sequences: TokenIds) -> Iterator[TokenIds]:
+        start = tokens = 0
+        for end, sequence in enumerate(sequences):
+            if tokens and tokens + len(sequence) > self.token_budget:
+                yield sequences[start:end]
+                start, tokens = end, 0
+            tokens += len(sequence)
+        yield sequences[start:]
