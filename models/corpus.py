@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -82,3 +83,8 @@ class Corpus:
             for _, rows in sorted(fields.items())
             for start in range(0, len(rows), _LARGEST_FIELD)
         ]
+
+
+def is_reserved(event: Event) -> bool:
+    """One patent in 25 is kept out of the encoder's tuning, so that what sits on it can be calibrated."""
+    return zlib.crc32(event.id.encode()) % 25 == 0
