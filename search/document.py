@@ -44,7 +44,7 @@ DATE_FIELDS = ("filing_date", "priority_date", "publication_date")
 
 MOST_CLAIM_TERMS = 400
 
-Flag = Literal["shadow", "news", "ranked", "stale", "open"]
+Flag = Literal["shadow", "wanted", "news", "fresh", "stale", "open"]
 
 
 def flagged(flag: Flag) -> OneOf:
@@ -129,6 +129,10 @@ class Document:
         return self.side, self.key
 
     @property
+    def unfinished(self) -> bool:
+        return self.wanted and self.result is None
+
+    @property
     def stale(self) -> bool:
         return self.result is not None and self.freshness.due > self.freshness.seen
 
@@ -148,19 +152,22 @@ class Document:
             event.dates,
             tuple(event.ipc or event.cpc),
             bool(event.cited),
-            max(freshness.seen, freshness.due),
+            freshness.seen,
             freshness.floor,
         )
 
     @property
     def flags(self) -> list[str]:
+        fresh = self.result is not None and not self.stale
         raised = {
             "shadow": self.shadow,
             UNTAUGHT: self.effects.cluster is not None and not self.taught,
-            "news": self.news,
-            "ranked": self.wanted,
+            "wanted": self.wanted,
+            # Until its own result is written, a filing belongs to the worker that has its event.
+            "news": self.news and not self.unfinished,
+            "fresh": fresh,
             "stale": self.stale,
-            "open": self.wanted and self.freshness.floor is None,
+            "open": fresh and self.freshness.floor is None,
         }
         return [flag for flag, is_raised in raised.items() if is_raised] + self.effect_stamps
 
@@ -175,7 +182,7 @@ class Document:
             "invention": [invention_key(number) for number in numbers],
             "kin": sorted(event.kin),
             "language": [event.language],
-            "ipc_path": [symbol for path in own for symbol in path],
+            "ipc_path": [*(symbol for path in own for symbol in path), *(event.ipc or event.cpc)],
             "applicant": list(event.applicants),
             "effect": [effect.cluster for effect in self.effects.all],
             "routing": ["reviewed" if self.reviewed else result.classification.routing] if result else [],
@@ -205,7 +212,7 @@ class Document:
         """
         result = self.shown_result
         return {
-            **json.loads(self.event.to_json()),
+            **self.event.model_dump(mode="json"),
             **(
                 result.model_dump(mode="json")
                 if result
@@ -225,7 +232,7 @@ class Document:
         result = Result.model_validate(source) if "prior_art" in source else None
         return cls(
             side,
-            Event.model_validate({name: source[name] for name in Event.model_fields if name in source}),
+            _stored_event(source),
             ViewTerms(**source["terms"]),
             vector,
             result.effects if result else Effects.model_validate(source["effects"]),
@@ -237,6 +244,13 @@ class Document:
 
 
 _STATE = ("tombstone", "shadow", "effect_stamps", "taught", "reviewed", "wanted", "news", "arrived")
+
+
+def _stored_event(source: Mapping[str, Any]) -> Event:
+    """It was validated on its way in, and splitting its claims again would slow every read."""
+    values = {name: source[name] for name in Event.model_fields if source.get(name) is not None}
+    dates = {name: date.fromisoformat(values[name]) for name in DATE_FIELDS if name in values}
+    return Event.model_construct(**values | dates)
 
 
 def view_terms(event: Event) -> ViewTerms:

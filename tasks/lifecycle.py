@@ -1,0 +1,139 @@
+"""Which text of a filing stands on which side, whatever the order of its events.
+
+Each side keeps a maximum: the published side the best `published` event, the pending side the best other
+event, for as long as that outranks the published one. Maxima depend on neither order nor repetition.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from schemas.event import EVENT_TYPES, Event
+from schemas.numbers import document_key
+from search.document import SIDES, Document, Side, ViewTerms, make_document
+from search.index import Index
+
+
+class Standing(NamedTuple):
+    """What the index holds for one filing, tombstones included."""
+
+    published: Document | None = None
+    pending: Document | None = None
+
+    @property
+    def private(self) -> Document | None:
+        """The unpublished filing, amendment or withdrawal that has the last word, if one does."""
+        published, pending = self
+        if pending is None or pending.event.type == "published":
+            return None
+        return pending if not published or precedence(pending.event) > precedence(published.event) else None
+
+    @property
+    def mirror(self) -> Document | None:
+        """The pending copy of the published text, whose result also lists unpublished hits."""
+        published, pending = self
+        if published and pending and not pending.tombstone and pending.event == published.event:
+            return pending
+        return None
+
+    @property
+    def current(self) -> Document | None:
+        """What the office's examiners see."""
+        private = self.private
+        return private if private and not private.tombstone else self.mirror or self.published
+
+    @property
+    def texts(self) -> list[Document]:
+        """The documents that each need a result of their own."""
+        return [document for document in (self.private, self.published) if document and document.wanted]
+
+    def holds(self, event: Event) -> bool:
+        return any(document and document.event == event for document in (self.private, self.published))
+
+
+def precedence(event: Event) -> tuple[int, int]:
+    return event.revision, EVENT_TYPES.index(event.type)
+
+
+def as_stored(event: Event) -> Event:
+    """A withdrawal keeps none of the text that came with it."""
+    if event.type != "withdrawn":
+        return event
+    return Event(type="withdrawn", id=event.id, revision=event.revision)
+
+
+def next_write(standing: Standing, events: Sequence[Event] = (), *, wanted: bool = False) -> Document | None:
+    """The next document to store so that the filing reflects `events`, or None once it does.
+
+    The published side goes first, so that a crash between two writes never loses the only copy. A document
+    with new text comes back with no vector. With no events, it mends what a crash or a race left half done.
+    """
+    published, pending = standing
+    held = [document.event for document in (published, standing.private) if document]
+    public = _best(event for event in (*held, *events) if event.type == "published")
+    private = _best(event for event in (*held, *events) if event.type != "published")
+    wanted = wanted or any(document.wanted for document in standing if document)
+
+    if public and (published is None or published.event != public):
+        return _successor(standing, "published", public, wanted=wanted)
+    if published and wanted and not published.wanted:
+        return replace(published, wanted=True)
+
+    if private and (public is None or precedence(private) > precedence(public)):
+        if pending is None or pending.event != private:
+            if private.type == "withdrawn":
+                return tombstone(standing, private)
+            return _successor(standing, "pending", private, wanted=True)
+        if public and can_be_hit(pending):
+            return replace(pending, shadow=True, news=True, arrived=None)
+    elif public and pending and not pending.tombstone and pending.event != public:
+        return tombstone(standing, public)
+    return None
+
+
+def can_be_hit(document: Document) -> bool:
+    return not (document.tombstone or document.shadow)
+
+
+def tombstone(standing: Standing, event: Event) -> Document:
+    """What stays on the pending side, so that a late event cannot revive the filing."""
+    return _succeed(standing, Document("pending", event, ViewTerms("", "", ""), None, tombstone=True))
+
+
+def mirror_of(standing: Standing, published: Document) -> Document:
+    copy = replace(published, side="pending", shadow=True, result=None, arrived=None)
+    return _succeed(standing, copy)
+
+
+def _successor(standing: Standing, side: Side, event: Event, *, wanted: bool) -> Document:
+    shadow = side == "pending" and standing.published is not None
+    return _succeed(standing, replace(make_document(side, event, None), wanted=wanted, shadow=shadow))
+
+
+def _succeed(standing: Standing, document: Document) -> Document:
+    """Give a document what outlives the one that it replaces."""
+    old = standing.published if document.side == "published" else standing.pending
+    return replace(
+        document,
+        version=old.version if old else None,
+        taught=bool(old and old.taught),
+        reviewed=any(other.reviewed for other in standing if other),
+        news=can_be_hit(document) or bool(old and (old.news or can_be_hit(old))),
+    )
+
+
+def _best(events: Iterable[Event]) -> Event | None:
+    # max() keeps the first of equals, and a tie goes to the event processed later.
+    return max(reversed(list(events)), key=precedence, default=None)
+
+
+def read_standings(index: Index, keys: Iterable[str]) -> dict[str, Standing]:
+    keys = list(dict.fromkeys(keys))
+    found = index.get([(side, key) for key in keys for side in SIDES]) if keys else {}
+    return {key: Standing(found.get(("published", key)), found.get(("pending", key))) for key in keys}
+
+
+def current(index: Index, id_: str) -> Document | None:
+    """The filing with this id in any spelling, as the office's examiners see it. Not for the public."""
+    key = document_key(id_)
+    return read_standings(index, [key])[key].current

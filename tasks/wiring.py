@@ -1,0 +1,26 @@
+"""The one place where settings become a pipeline."""
+
+from models.matcher import load_matcher
+
+from models.encoder import load_encoder
+from schemas.settings import Settings
+from search import open_index
+from tasks.classification import load_classifier
+from tasks.effects import load_effects
+from tasks.pipeline import Pipeline
+from tasks.stopwatch import Observer, Stopwatch
+
+
+def open_pipeline(settings: Settings, *, download: bool = True, observe: Observer | None = None) -> Pipeline:
+    """Load the models and open the index. `observe` is told the name and seconds of each stage that ends."""
+    encoder = load_encoder(settings, download=download)
+    return Pipeline(
+        encoder=encoder,
+        effects=load_effects(settings),
+        matcher=load_matcher(settings),
+        classifier=load_classifier(settings, encoder),
+        index=open_index(settings, encoder=encoder.name, dimensions=encoder.dimensions),
+        top=settings.top,
+        rerank=settings.rerank,
+        stage=Stopwatch(observe),
+    )
