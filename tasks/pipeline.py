@@ -6,16 +6,14 @@ A batch is stored before it is matched, so that batch-mates and other workers fi
 idempotent: after a crash, process the same events again.
 """
 
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from models.matcher import Matcher
-
 from models.encoder import Encoder, embedding_text
+from models.matcher import Matcher
 from schemas.batches import batched
 from schemas.event import Event
 from schemas.result import Result
@@ -78,22 +76,24 @@ class Pipeline:
             rewrite(self.index, published, lambda document: replace(document, news=True))
         return _outcomes(events, before, self._finish(stored))
 
-    def run(self, batches: Iterable[Sequence[Event]]) -> Iterator[Result]:
-        """Store every batch, then yield a result made afresh for each event that is not a withdrawal."""
-        sizes = []
-        # The input may be a pipe, and too large for memory.
-        with tempfile.TemporaryFile() as spool:
-            for events in batches:
-                self._store(events)
-                filings = [event for event in events if event.type != "withdrawn"]
-                spool.writelines(f"{event.to_json()}\n".encode() for event in filings)
-                sizes.append(len(filings))
-            arrived = Clock(self.index).tick()
-            spool.seek(0)
-            for size in filter(None, sizes):
-                yield from self._report(
-                    [Event.model_validate_json(line) for line in islice(spool, size)], arrived
-                )
+    def admit(self, events: Sequence[Event]) -> None:
+        """Only store the events. `run` admits all its input first, so that every filing can reach the rest."""
+        self._store(events)
+
+    def report(self, events: Sequence[Event], arrived: int) -> list[Result]:
+        """A result made afresh for each event of a filing. All were admitted by the tick `arrived`."""
+        standings = read_standings(self.index, (event.key for event in events))
+        seen = Clock(self.index).now()
+        findings = self._analyse(self._subjects(standings), seen)
+        self._index(findings, arrived)
+        # A filing's private text comes before its published one, and so wins here.
+        results = {finding.document.key: finding.result for finding in reversed(findings)}
+        # A withdrawn filing has no stored text. Its result is only printed.
+        if gone := [make_document("pending", event, None) for event in events if event.key not in results]:
+            self._read_texts(gone)
+            found = self._analyse([Subject(document, self.top) for document in gone], seen)
+            results |= {finding.document.key: finding.result for finding in found}
+        return [results[event.key].model_copy(update={"id": event.id}) for event in events]
 
     def refresh(self) -> int:
         """One bounded step towards up-to-date results. Returns how many documents it handled; 0 is done."""
@@ -108,7 +108,7 @@ class Pipeline:
             return len(news) + len(stale)
 
     def catch_up(self, batch_size: int) -> Iterator[int]:
-        """One sweep over all that is waiting, which ends even while filings flow. Yields documents handled."""
+        """One sweep over all that is waiting, which ends even while filings flow. Yields its progress."""
         for news in batched(self.index.scan(flagged("news")), 8 * NEWS_PER_STEP):
             announce(self.index, news)
             yield len(news)
@@ -143,7 +143,7 @@ class Pipeline:
         return before, after
 
     def _read_texts(self, documents: Sequence[Document], known: Sequence[Document] = ()) -> None:
-        """Give each new text its vector and effects. A text that a `known` document has is not encoded again."""
+        """Give each new text its vector and effects. What a `known` document says is not encoded again."""
         new = [document for document in documents if document.vector is None and not document.tombstone]
         if not new:
             return
@@ -188,20 +188,6 @@ class Pipeline:
             return standings
         tick = Clock(self.index).tick()
         return standings | self._index(self._analyse(subjects, tick), tick)
-
-    def _report(self, events: Sequence[Event], arrived: int) -> list[Result]:
-        standings = read_standings(self.index, (event.key for event in events))
-        seen = Clock(self.index).now()
-        findings = self._analyse(self._subjects(standings), seen)
-        self._index(findings, arrived)
-        # A filing's private text comes before its published one, and so wins here.
-        results = {finding.document.key: finding.result for finding in reversed(findings)}
-        # A withdrawn filing has no stored text. Its result is only printed.
-        if gone := [make_document("pending", event, None) for event in events if event.key not in results]:
-            self._read_texts(gone)
-            found = self._analyse([Subject(document, self.top) for document in gone], seen)
-            results |= {finding.document.key: finding.result for finding in found}
-        return [results[event.key].model_copy(update={"id": event.id}) for event in events]
 
     def _rank_again(self, stale: Sequence[Document]) -> None:
         standings = read_standings(self.index, (document.key for document in stale))

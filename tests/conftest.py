@@ -1,4 +1,4 @@
-"""What every test shares: a clean environment, seeded property tests and one models folder."""
+"""What every test shares: a clean environment and seeded property tests."""
 
 import os
 from pathlib import Path
@@ -7,9 +7,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 TESTS = Path(__file__).parent
-
-# The folder that the user's own commands fill, so that the encoder is downloaded once for each machine.
-MODELS_FOLDER = Path(os.environ.get("PATSIFT_MODELS_DIR") or Path.home() / ".local/share/patsift/models")
 
 # Tests never touch a server or an index that the environment names.
 for name in [name for name in os.environ if name.upper().startswith("PATSIFT_")]:
@@ -25,11 +22,14 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def models_folder(tmp_path_factory):
-    """Point every `Settings()` and every child process at one models folder and a scratch home."""
+    """Keep every `Settings()` and child process away from the user's own index and trained models.
+
+    The base encoder comes from Hugging Face's cache, so it is downloaded once for each machine.
+    """
+    scratch = tmp_path_factory.mktemp("session-home")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATSIFT_MODELS_DIR", str(MODELS_FOLDER))
-        patch.setenv("PATSIFT_HOME", str(tmp_path_factory.mktemp("session-home")))
-        yield MODELS_FOLDER
+        patch.setenv("PATSIFT_HOME", str(scratch))
+        yield scratch / "models"
 
 
 @pytest.fixture

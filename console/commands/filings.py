@@ -1,0 +1,100 @@
+"""`load`, `run` and `show`: the pipeline in this process."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from console.commands import Commands
+from schemas.errors import InvalidInputError, PatsiftError
+
+Files = Annotated[
+    list[Path],
+    Argument(exists=True, dir_okay=False, help="JSON, JSON Lines, CSV, XLSX or patent-office XML."),
+]
+Encoding = Annotated[str, Option(help="The files' text encoding, such as gb18030.")]
+
+
+def register(commands: Commands) -> None:
+    for command in (load, run, show):
+        commands.root.command()(command)
+
+
+def load(files: Files, encoding: Encoding = "utf-8") -> None:
+    """Add published patents: the back file. Run it again to resume."""
+    from schemas.settings import Settings
+
+    settings = Settings()  # Before the slow imports, so that a wrong setting is refused at once.
+    from console.local import catch_up, load_back_file
+    from console.records import Records
+    from tasks.wiring import open_pipeline
+
+    records = Records(files, encoding)
+    with closing(open_pipeline(settings)) as pipeline:
+        counts = Counter(outcome.status for outcome in load_back_file(pipeline, records))
+        catch_up(pipeline, settings.batch_size)
+    others = {"duplicate": "already there", "superseded": "superseded", "withdrawn": "withdrawn"}
+    notes = [f"{count:,} {others[status]}" for status, count in counts.items() if status in others]
+    print("; ".join([f"Loaded {counts['indexed']:,}", *notes]) + ".")
+    records.exit_if_any_bad()
+
+
+def run(
+    files: Files,
+    top: Annotated[
+        int | None, Option(min=1, max=500, help="Hits for each filing.", show_default="PATSIFT_TOP, or 20")
+    ] = None,
+    output: Annotated[
+        Path | None, Option(dir_okay=False, help="Write the results here, not to stdout.")
+    ] = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Process filings here, with no queue, and print one JSON result a line."""
+    from schemas.settings import Settings
+
+    settings = Settings()
+    if output:
+        _refuse_to_overwrite(output, files)
+    from console.local import catch_up, run_filings
+    from console.records import Records
+    from tasks.wiring import open_pipeline
+
+    records = Records(files, encoding)
+    with ExitStack() as stack:
+        pipeline = stack.enter_context(closing(open_pipeline(settings)))
+        pipeline.top = top or settings.top
+        # Bytes, because JSON is UTF-8 whatever the terminal's encoding.
+        lines = stack.enter_context(output.open("wb")) if output else sys.stdout.buffer
+        for result in run_filings(pipeline, records, settings.batch_size):
+            lines.write(f"{result.model_dump_json()}\n".encode())
+        lines.flush()
+        catch_up(pipeline, settings.batch_size)
+    records.exit_if_any_bad()
+
+
+def show(id: Annotated[str, Argument(metavar="ID", help="The filing's id, in any spelling.")]) -> None:
+    """Print a filing's stored result as JSON."""
+    from schemas.settings import Settings
+    from search import open_index
+    from tasks.lifecycle import current
+
+    with closing(open_index(Settings(), encoder=None, dimensions=None)) as index:
+        document = current(index, id)
+    if document is None:
+        raise PatsiftError(f"no result for {id}: it has not arrived, or was withdrawn")
+    if document.unfinished:
+        raise PatsiftError(
+            f"no result for {id} yet: it is being processed, or its processing was interrupted"
+        )
+    if document.shown_result is None:
+        raise PatsiftError(f"no result for {id}: it is in the back file, and `patsift run` would give it one")
+    sys.stdout.buffer.write(f"{document.shown_result.model_dump_json(indent=2)}\n".encode())
+
+
+def _refuse_to_overwrite(output: Path, files: Sequence[Path]) -> None:
+    if output.is_file() and any(output.samefile(file) for file in files):
+        raise InvalidInputError(f"--output {output} is also an input, and would be lost: name another file")
