@@ -1,4 +1,4 @@
-"""Real RabbitMQ and Elasticsearch, started on first use. A server that the environment names is never used."""
+"""Real RabbitMQ and Elasticsearch, started on first use. Those that the environment names are never used."""
 
 import os
 from collections.abc import Iterator

@@ -1,0 +1,75 @@
+"""`dead list`, `dead replay` and `dead discard`."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from console.commands import Commands
+from schemas.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from workers.dead_letters import Letter
+
+_NAMES = "Filing ids, or references from `dead list`."
+
+
+def register(commands: Commands) -> None:
+    commands.dead.command("list")(list_letters)
+    commands.dead.command()(replay)
+    commands.dead.command()(discard)
+
+
+def list_letters(
+    as_json: Annotated[bool, Option("--json", help="One JSON object a line.")] = False,
+    save: Annotated[
+        Path | None, Option(file_okay=False, help="Write each original, byte for byte, into this folder.")
+    ] = None,
+) -> None:
+    """Show each dead letter with its reason. They stay in the queue, and their text is not printed."""
+    from schemas.settings import Settings
+    from workers.dead_letters import read_letters
+
+    count = 0
+    for letter in read_letters(Settings()):
+        count += 1
+        if save:
+            save.mkdir(mode=0o700, parents=True, exist_ok=True)
+            original = save / f"{letter.reference}.json"
+            original.touch(mode=0o600)
+            original.write_bytes(letter.body)
+        if as_json:
+            fields = {name: getattr(letter, name) for name in ("reference", "id", "time", "reason", "detail")}
+            print(json.dumps({**fields, "bytes": len(letter.body)}))
+        else:
+            print(letter.reference, letter.time or "-", letter.id or "-", f"{letter.reason}: {letter.detail}")
+    if not count and not as_json:
+        print("No dead letters.")
+
+
+def replay(names: Annotated[list[str] | None, Argument(metavar="[ID]...", help=_NAMES)] = None) -> None:
+    """Send the named dead letters, or all of them, through the pipeline again."""
+    from schemas.settings import Settings
+    from workers import dead_letters
+
+    _report("Replayed", dead_letters.replay(Settings(), set(names or ())), names or [])
+
+
+def discard(names: Annotated[list[str], Argument(metavar="ID...", help=_NAMES)]) -> None:
+    """Delete the named dead letters for good, once their senders have sent them afresh."""
+    from schemas.settings import Settings
+    from workers import dead_letters
+
+    _report("Discarded", dead_letters.discard(Settings(), set(names)), names)
+
+
+def _report(verb: str, letters: Iterable["Letter"], names: list[str]) -> None:
+    count, missing = 0, set(names)
+    for letter in letters:
+        count += 1
+        missing -= {letter.id, letter.reference}
+    print(f"{verb} {count:,}.")
+    if missing:
+        raise InvalidInputError(f"no dead letter for {', '.join(sorted(missing))}: see `patsift dead list`")

@@ -1,0 +1,39 @@
+"""`publish`: files to the queue."""
+
+from contextlib import closing
+
+from console.commands import Commands
+from console.commands.filings import Encoding, Files
+from schemas.errors import UnavailableError
+
+# Confirmed together, since each wait for a confirmation is a write to the broker's disk.
+EVENTS_PER_CONFIRM = 100
+
+
+def register(commands: Commands) -> None:
+    commands.root.command()(publish)
+
+
+def publish(files: Files, encoding: Encoding = "utf-8") -> None:
+    """Send filings to the queue. They wait there if no worker runs yet."""
+    from console.progress import with_progress
+    from console.records import Records
+    from schemas.batches import batched
+    from schemas.settings import Settings
+    from workers.broker import broker_url
+    from workers.messages import event_message
+    from workers.publisher import Publisher
+
+    settings = Settings()
+    broker_url(settings)
+    records, confirmed = Records(files, encoding), 0
+    with closing(Publisher(settings)) as publisher:
+        for events in batched(with_progress(records, "Publishing", "filings"), EVENTS_PER_CONFIRM):
+            try:
+                publisher.send([event_message(event.to_json().encode()) for event in events])
+            except UnavailableError as error:
+                so_far = f". {confirmed:,} were confirmed; sending them again is safe" if confirmed else ""
+                raise UnavailableError(f"{error}{so_far}") from None
+            confirmed += len(events)
+    print(f"Published {confirmed:,}.")
+    records.exit_if_any_bad()

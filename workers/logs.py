@@ -1,0 +1,57 @@
+"""One JSON object a line on standard error, with no filing's text and no secret in it."""
+
+import logging
+import sys
+import threading
+import traceback
+from pathlib import Path
+from types import TracebackType
+
+import structlog
+
+from schemas.errors import PatsiftError
+
+log = structlog.get_logger()
+
+
+def describe(error: BaseException) -> str:
+    """Only patsift's own messages are known not to quote their input. Of others, give the type and place."""
+    if isinstance(error, PatsiftError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{type(error).__name__}: {error.strerror}"
+    frames = traceback.extract_tb(error.__traceback__)[::-1][:6]
+    places = [f"{'/'.join(Path(frame.filename).parts[-2:])}:{frame.lineno}" for frame in frames]
+    return " < ".join([type(error).__name__, *places])
+
+
+class _LibraryRecords(logging.Handler):
+    """Logs a library's message without its arguments, which is where bodies and URLs would be."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        template = str(record.msg).strip() if record.args else "message withheld"
+        details = {"error": describe(record.exc_info[1])} if record.exc_info and record.exc_info[1] else {}
+        log.warning(template.split("\n")[0], source=f"{record.name}:{record.lineno}", **details)
+
+
+def _on_crash(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
+    log.error("crashed", error=describe(error))
+
+
+def start_logging(process: str) -> None:
+    structlog.configure(
+        processors=[
+            lambda _, __, line: {**line, "process": process},
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso", key="time"),
+            structlog.processors.JSONRenderer(ensure_ascii=False),
+        ],
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+    )
+    logging.basicConfig(level=logging.WARNING, handlers=[_LibraryRecords()], force=True)
+    # These repeat, with every retry, what patsift reports once in its own words.
+    for name in ("elastic_transport", "urllib3", "py.warnings"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    logging.captureWarnings(True)
+    sys.excepthook = _on_crash
+    threading.excepthook = lambda hook: _on_crash(hook.exc_type, hook.exc_value or hook.exc_type(), None)
