@@ -1,0 +1,36 @@
+"""Training labels: which clauses of which patents state which kinds of effect. They hold no text."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+
+from schemas.errors import InvalidInputError
+from schemas.numbers import document_key
+
+SHIPPED_LABELS = Path(__file__).with_name("labels.jsonl")
+
+LabelledSpan = tuple[NonNegativeInt, NonNegativeInt, list[str]]
+
+
+class Labelled(BaseModel):
+    id: str
+    spans: list[LabelledSpan] = Field(
+        description="Start, end and kinds; the main effect first. The rest is no effect."
+    )
+    complete: bool = Field(
+        default=True, description="False: only these spans were judged, and no kind means no effect."
+    )
+
+
+def read_labels(path: Path) -> dict[str, Labelled]:
+    """By document key."""
+    labels = {}
+    for number, line in enumerate(path.read_bytes().splitlines(), 1):
+        try:
+            if line.strip():
+                labelled = Labelled.model_validate_json(line)
+                labels[document_key(labelled.id)] = labelled
+        except ValidationError as error:
+            example = '{"id": "…", "spans": [[112, 150, ["sealing"]]]}'
+            raise InvalidInputError(f"{path}, line {number}: a label looks like {example}") from error
+    return labels

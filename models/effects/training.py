@@ -1,0 +1,220 @@
+"""Trains both networks together on labelled clauses and on the word list's, then fits the first map."""
+
+import hashlib
+import random
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from tqdm import tqdm
+
+from models.effects.clauses import words_of
+from models.effects.cluster_map import ClusterMap
+from models.effects.labels import Labelled
+from models.effects.model import EffectModel, Parsed, Text
+from models.effects.network import PADDING, UNKNOWN, WORD_WIDTH, Clause, EffectNetwork
+from models.effects.space import GENERAL, OTHER, Finding, Reading, direction
+from models.effects.words import WordList
+from models.encoder import Encoder
+from models.training import fit
+from schemas.effects import Span
+
+Item = TypeVar("Item")
+
+VOCABULARY = 18_000
+_PATENTS_A_STEP = 16
+_LISTED_A_STEP = 48
+_LISTED_A_KIND = 600
+_MAPPED_A_KIND = 400
+_TEXTS_MINED = 20_000
+_TEXTS_MAPPED = 8000
+_LEAST_TO_FOUND = 10
+
+
+class Example(NamedTuple):
+    patent: Parsed
+    kinds: list[list[str] | None]
+    """For each clause. Empty: it is no effect. None: it was not judged."""
+    main: str | None
+
+
+class Stated(NamedTuple):
+    title: Clause
+    clause: Clause
+    kinds: list[str]
+
+
+def kinds_of_clauses(clauses: Sequence[Span], labelled: Labelled) -> list[list[str] | None]:
+    """A clause takes the kinds of the first labelled span that it overlaps."""
+    unlabelled: list[str] | None = [] if labelled.complete else None
+    return [
+        next((kinds for first, last, kinds in labelled.spans if first < end and start < last), unlabelled)
+        for start, end in clauses
+    ]
+
+
+def as_labels(model: EffectModel, reading: Reading) -> Labelled:
+    """A model's own reading, to stand in for labels that an office lacks."""
+    spans = [(*span, [_kind(model, finding)]) for finding in reading.findings for span in finding.spans]
+    return Labelled(id="", spans=[*spans, *((*span, [GENERAL]) for span in reading.spans)])
+
+
+def _kind(model: EffectModel, finding: Finding) -> str:
+    return max(model.network.kinds, key=lambda kind: float(direction(kind) @ finding.features))
+
+
+def _vocabulary(texts: Sequence[Text]) -> list[str]:
+    """Commonest first. Characters are counted too, since a rare Chinese word is read as its characters."""
+    counts: Counter[str] = Counter()
+    for text in tqdm(texts, "effects: counting words", mininterval=2):
+        counts.update(set(words_of(f"{text.title}. {text.abstract}")))
+    for word, count in list(counts.items()):
+        if word >= "\u3400" and len(word) > 1:
+            counts.update(dict.fromkeys(word, min(count, 3)))
+    return [PADDING, UNKNOWN, *sorted(counts, key=lambda word: (-counts[word], word))[: VOCABULARY - 2]]
+
+
+def _first_vectors(vocabulary: Sequence[str], encoder: Encoder) -> Tensor:
+    """The encoder's view of each word, which puts both languages in one space, cut to its main components."""
+    vectors = torch.from_numpy(encoder.embed(vocabulary[2:]))
+    chinese = torch.tensor([word >= "\u3400" for word in vocabulary[2:]])
+    for language in (chinese, ~chinese):
+        vectors[language] -= vectors[language].mean(0)
+    strengths, axes = torch.linalg.eigh(vectors.T @ vectors)
+    reduced = (vectors @ axes / strengths.clamp(min=1e-6) ** 0.25)[:, -WORD_WIDTH:]
+    return functional.pad(
+        functional.normalize(reduced) * 0.5 * WORD_WIDTH**0.5, (0, WORD_WIDTH - reduced.shape[1], 2, 0)
+    )
+
+
+def _listed(model: EffectModel, texts: Sequence[Text]) -> list[Stated]:
+    """Closing clauses in which the word list finds exactly one kind, evenly over kinds and languages."""
+    found: dict[tuple[str, bool], list[Stated]] = defaultdict(list)
+    for text in tqdm(texts, "effects: applying the word list", mininterval=2):
+        patent = model.parse(
+            Text(text.title, text.abstract[-250:] if text.abstract.isascii() else text.abstract[-80:])
+        )
+        for clause in patent.clauses[1:]:
+            kinds = {attribute.kind for attribute in clause.mentions.named}
+            if clause.mentions.stated and len(kinds) == 1:
+                found[(*kinds, clause.text.isascii())].append(Stated(patent.title, clause, [*kinds]))  # type: ignore[index]
+    return [stated for group in found.values() for stated in group[:_LISTED_A_KIND]]
+
+
+def _loss(network: EffectNetwork, examples: Sequence[Example], extra: Sequence[Stated]) -> Tensor:
+    effect, main = network.mark([example.patent.clauses for example in examples])
+    judged = [
+        (owner, clause, kinds)
+        for owner, example in enumerate(examples)
+        for clause, kinds in zip(example.patent.clauses, example.kinds, strict=True)
+    ]
+    # Longer clauses count for more, as they do in a score over characters.
+    weights = torch.tensor(
+        [0 if kinds is None else len(clause.ids) ** 0.5 / 3 for _, clause, kinds in judged]
+    )
+    truth = torch.tensor([float(bool(kinds)) for *_, kinds in judged])
+    loss = 4 * functional.binary_cross_entropy_with_logits(effect, truth, weights)
+
+    rows = [row for row, (*_, kinds) in enumerate(judged) if kinds]
+    stated = [judged[row] for row in rows] + [
+        (len(examples) + n, one.clause, one.kinds) for n, one in enumerate(extra)
+    ]
+    if not stated:
+        return loss
+    titles = [example.patent.title for example in examples] + [one.title for one in extra]
+    features = network.features([clause for _, clause, _ in stated], titles, [owner for owner, *_ in stated])
+    targets = np.zeros((len(stated), len(network.kinds)), np.float32)
+    for target, (*_, kinds) in zip(targets, stated, strict=True):
+        for place, kind in enumerate(kinds or ()):
+            target[network.kinds.index(kind)] += 2 if place == 0 else 1
+    shares = functional.normalize(torch.from_numpy(targets), 1)
+    chances = network.kind_logits(features).log_softmax(1)
+    astray = 1 - functional.cosine_similarity(features, shares @ network.directions)
+    loss = loss + (astray - (shares * chances).sum(1)).mean()
+
+    # The main kind, as the attention-weighted vote of a patent's effect clauses.
+    for owner, example in enumerate(examples):
+        if example.main:
+            own = [place for place, row in enumerate(rows) if judged[row][0] == owner]
+            attention = main[[rows[place] for place in own]].log_softmax(0)
+            vote = (attention + chances[own, network.kinds.index(example.main)]).logsumexp(0)
+            loss = loss - 0.5 * vote / len(examples)
+    return loss
+
+
+def _example(model: EffectModel, text: Text, labelled: Labelled) -> Example:
+    patent = model.parse(text)
+    kinds = kinds_of_clauses(patent.spans, labelled)
+    named = [kind for *_, listed in labelled.spans for kind in listed if kind != GENERAL]
+    return Example(patent, kinds, named[0] if named and labelled.complete and any(kinds) else None)
+
+
+def fit_first_map(model: EffectModel, texts: Sequence[Text]) -> ClusterMap:
+    """Common kinds are thinned, so that each rare one gets neurons of its own."""
+    by_kind = defaultdict(list)
+    for start in tqdm(range(0, len(texts), 500), "effects: mapping", mininterval=2):
+        for reading in model.read(texts[start : start + 500]):
+            for finding in reading.findings:
+                by_kind[_kind(model, finding)].append(finding)
+    findings = [finding for group in by_kind.values() for finding in group[:_MAPPED_A_KIND]]
+    count = sum(len(group) >= _LEAST_TO_FOUND for group in by_kind.values())
+    return ClusterMap.fitted(findings, max(count, 1)) if findings else ClusterMap()
+
+
+def train_effects(
+    texts: Mapping[str, Text],
+    labels: Mapping[str, Labelled],
+    words: WordList,
+    encoder: Encoder,
+    *,
+    epochs: int,
+    tune_encoder: bool = False,
+    checkpoint: Path | None = None,
+) -> EffectModel:
+    """`texts` and `labels` go by document key. The encoder gives the first word vectors."""
+    torch.manual_seed(0)
+    sample = random.Random(0).sample(list(texts.values()), min(len(texts), _TEXTS_MINED))
+    labelled = [(texts[key], label) for key, label in labels.items() if key in texts]
+    kinds = {kind for _, label in labelled for *_, listed in label.spans for kind in listed}
+    kinds |= {attribute.kind for attribute in words.attributes} | {OTHER, GENERAL}
+    vocabulary = _vocabulary(sample)
+    network = EffectNetwork(len(vocabulary), sorted(kinds), encoder if tune_encoder else None)
+    network.words.weight.data = _first_vectors(vocabulary, encoder)
+    model = EffectModel(network, vocabulary, words)
+
+    examples = [example for pair in labelled if (example := _example(model, *pair)).patent.clauses]
+    whole = [example for example in examples if None not in example.kinds]
+    partial = [example for example in examples if None in example.kinds]
+    listed = _listed(model, sample)
+
+    def loss_at(step: int) -> Tensor:
+        def some(items: Sequence[Item], count: int) -> list[Item]:
+            return random.Random(step).sample(items, min(count, len(items)))
+
+        batch = some(whole, _PATENTS_A_STEP) + some(partial, _PATENTS_A_STEP // 2)
+        return _loss(network, batch, some(listed, _LISTED_A_STEP))
+
+    tuned = {id(weight) for weight in network.reader.parameters()} if tune_encoder else set()
+    trained = [weight for weight in network.parameters() if weight.requires_grad]
+    groups = [
+        {"params": [weight for weight in trained if id(weight) not in tuned], "lr": 3e-3},
+        {"params": [weight for weight in trained if id(weight) in tuned], "lr": 5e-5},
+    ]
+    fit(
+        network,
+        torch.optim.AdamW(groups, weight_decay=0.02, fused=True),
+        loss_at,
+        steps=max(epochs * len(whole) // _PATENTS_A_STEP, epochs),
+        label="effects",
+        checkpoint=checkpoint,
+        fingerprint=hashlib.sha256(
+            repr((vocabulary, labelled, network.kinds, tune_encoder)).encode()
+        ).hexdigest(),
+    )
+    model.first_map = fit_first_map(model, sample[:_TEXTS_MAPPED])
+    return model
