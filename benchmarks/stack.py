@@ -31,15 +31,17 @@ T = TypeVar("T")
 
 PATSIFT = str(Path(sys.executable).with_name("patsift"))
 PATIENCE_SECONDS = 600.0
-_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def wait_until(condition: Callable[[], T | None], what: str, seconds: float = PATIENCE_SECONDS) -> T:
+def wait_until(
+    condition: Callable[[], T | None], what: str, seconds: float = PATIENCE_SECONDS, every: float = 0.2
+) -> T:
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds:.0f} s for {what}")
-        time.sleep(0.2)
+        time.sleep(every)
     return found
 
 
@@ -61,7 +63,7 @@ class Running:
         if not hasattr(self, "_url"):
             self._url = wait_until(self._find_url, "the metrics port")
         try:
-            response = _DIRECT.open(self._url + path, timeout=60)
+            response = DIRECT.open(self._url + path, timeout=60)
         except urllib.error.HTTPError as error:
             response = error
         with response:

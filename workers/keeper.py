@@ -2,12 +2,11 @@
 
 from contextlib import closing
 
-from tasks.effects import load_effects
-from tasks.keeper import Keeper
-
 from schemas.errors import PatsiftError
 from schemas.settings import Settings
 from search import open_index
+from tasks.effects import load_effects
+from tasks.keeper import Keeper
 from workers import metrics
 from workers.logs import describe
 from workers.pulse import Pulse

@@ -25,7 +25,7 @@ def describe(error: BaseException) -> str:
     return " < ".join([type(error).__name__, *places])
 
 
-class _LibraryRecords(logging.Handler):
+class LibraryRecords(logging.Handler):
     """Logs a library's message without its arguments, which is where bodies and URLs would be."""
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -48,7 +48,7 @@ def start_logging(process: str) -> None:
         ],
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
-    logging.basicConfig(level=logging.WARNING, handlers=[_LibraryRecords()], force=True)
+    logging.basicConfig(level=logging.WARNING, handlers=[LibraryRecords()], force=True)
     # These repeat, with every retry, what patsift reports once in its own words.
     for name in ("elastic_transport", "urllib3", "py.warnings"):
         logging.getLogger(name).setLevel(logging.ERROR)

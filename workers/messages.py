@@ -38,7 +38,8 @@ class Batch(BaseModel, hide_input_in_errors=True):
     @classmethod
     def read(cls, text: str) -> Self:
         with suppress(ValidationError):
-            return cls.model_validate_json(text)
+            if "format" in (batch := cls.model_validate_json(text)).model_fields_set:
+                return batch
         raise FormatError("a queued batch has a format that this version cannot read: upgrade every worker")
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import pytest
 
@@ -16,11 +17,17 @@ def servers(tmp_path_factory) -> Iterator[Servers]:
     pair.remove()
 
 
-def started(servers: Servers, name: str) -> str:
+@contextmanager
+def needing_tools() -> Iterator[None]:
     try:
-        return servers.start(name)
+        yield
     except MissingToolError as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+def started(servers: Servers, name: str) -> str:
+    with needing_tools():
+        return servers.start(name)
 
 
 @pytest.fixture(scope="session")

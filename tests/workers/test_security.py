@@ -1,0 +1,96 @@
+"""TLS and passwords on both servers, with the accounts that docs/operations.md describes."""
+
+import base64
+import hashlib
+import socket
+from urllib.parse import urlsplit
+
+import pytest
+import trustme
+
+from benchmarks.faults import invented_filing, wait_for_results
+from benchmarks.stack import Stack
+from tests.support.servers import needing_tools
+
+pytestmark = pytest.mark.servers
+
+PASSWORD, IN_A_URL = "hunter2/@#x", "hunter2%2F%40%23x"
+ROLES = """
+patsift:
+  indices:
+    - names: ["patsift-*"]
+      privileges: [all]
+"""
+
+
+def password_hash(password):
+    """As `elasticsearch-users` writes it, without the seconds that starting Java takes."""
+    salt = b"sixteen byte salt"
+    key = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, 10_000, 32)
+    return "$".join(["{PBKDF2}10000", *(base64.b64encode(part).decode() for part in (salt, key))])
+
+
+@pytest.fixture(scope="module")
+def secured(tmp_path_factory):
+    stack = Stack(tmp_path_factory.mktemp("secured"), {})
+    extra = stack.servers.home / "services/extra"
+    extra.mkdir(parents=True)
+    authority = trustme.CA()
+    certificate = authority.issue_cert("localhost")
+    authority.cert_pem.write_to_path(extra / "ca.pem")
+    certificate.cert_chain_pems[0].write_to_path(extra / "server.pem")
+    certificate.private_key_pem.write_to_path(extra / "server.key")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    files = {
+        "rabbitmq.conf": f"listeners.ssl.1 = 127.0.0.1:{port}\nssl_options.verify = verify_none\n"
+        f"ssl_options.certfile = {extra}/server.pem\nssl_options.keyfile = {extra}/server.key\n",
+        "elasticsearch.yml": "xpack.security.enabled: true\nxpack.security.http.ssl.enabled: true\n"
+        "xpack.security.http.ssl.certificate: server.pem\nxpack.security.http.ssl.key: server.key\n",
+        "users": f"patsift:{password_hash(PASSWORD)}\n",
+        "users_roles": "patsift:patsift\n",
+        "roles.yml": ROLES,
+    }
+    for name, text in files.items():
+        (extra / name).write_text(text)
+    try:
+        with needing_tools():
+            index_port = urlsplit(stack.servers.start_both()["PATSIFT_ELASTICSEARCH_URL"]).port
+        stack.servers.run("rabbitmqctl", "add_user", "patsift", PASSWORD)
+        stack.servers.run("rabbitmqctl", "set_permissions", "patsift", *[r"^patsift(\..*)?$"] * 3)
+        stack.environment |= {
+            "PATSIFT_BROKER_URL": f"amqps://patsift:{IN_A_URL}@localhost:{port}",
+            "PATSIFT_BROKER_CA": str(extra / "ca.pem"),
+            "PATSIFT_ELASTICSEARCH_URL": f"https://patsift:{IN_A_URL}@localhost:{index_port}",
+            "PATSIFT_ELASTICSEARCH_CA": str(extra / "ca.pem"),
+        }
+        yield stack
+    finally:
+        stack.stop_all()
+        stack.servers.remove()
+
+
+def test_a_filing_goes_through_and_no_password_is_printed(secured):
+    up = secured.start("up", "--wait")
+    secured.send([invented_filing("TLS-1")])
+    up.wait_until_ready()
+    wait_for_results(secured, {"TLS-1": 0})
+    printed = up.get("/metrics")[1] + up.get("/readyz")[1]
+    assert up.stop() == 0
+    assert "hunter2" not in printed + up.log.read_text()
+
+
+@pytest.mark.parametrize(("server", "command"), [("BROKER", "intake"), ("ELASTICSEARCH", "keeper")])
+@pytest.mark.parametrize("fault", ["unknown authority", "another name", "wrong password"])
+def test_a_server_that_cannot_be_trusted_or_refuses_gets_one_line(secured, server, command, fault):
+    url = secured.environment[f"PATSIFT_{server}_URL"]
+    setting, value = {
+        "unknown authority": ("CA", ""),
+        "another name": ("URL", url.replace("@localhost", "@127.0.0.1")),
+        "wrong password": ("URL", url.replace("hunter2", "hunter22")),
+    }[fault]
+    done = secured.run(command, check=False, **{f"PATSIFT_{server}_{setting}": value})
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert f"PATSIFT_{server}_{'URL' if fault == 'wrong password' else 'CA'}" in line
+    assert "hunter2" not in line
