@@ -1,8 +1,9 @@
 """Settings, read from PATSIFT_* environment variables when a command starts."""
 
 from pathlib import Path
+from typing import Literal
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -24,8 +25,8 @@ class Settings(BaseSettings):
 
     models_dir: Path | None = None
     encoder: str | None = None
-    device: str = "auto"
-    precision: str = "auto"
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    precision: Literal["auto", "fp32", "fp16", "bf16"] = "auto"
     classifier: str = "default"
     ipc_scheme: Path | None = None
     effect_words: Path | None = None
@@ -33,6 +34,12 @@ class Settings(BaseSettings):
     top: int = Field(default=20, ge=1, le=500)
     rerank: int = Field(default=30, ge=0, le=500)
     batch_size: int = Field(default=64, ge=1, le=1000)
+
+    @field_validator("*")
+    @classmethod
+    def _expand_home_folder(cls, value: object) -> object:
+        """No shell expands a "~" that comes from a unit file or is quoted."""
+        return value.expanduser() if isinstance(value, Path) else value
 
     @property
     def models_folder(self) -> Path:
