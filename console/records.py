@@ -7,7 +7,6 @@ from typer import Exit
 
 from console.progress import say
 from console.readers import BadRecord, read_events
-from schemas.errors import InvalidInputError
 from schemas.event import Event
 
 
@@ -20,21 +19,15 @@ class Records:
 
     def __iter__(self) -> Iterator[Event]:
         for file in self._files:
-            try:
-                for record in read_events(file, encoding=self._encoding):
-                    if isinstance(record, BadRecord):
-                        self._refuse(f"{record.place}: {record.cause}")
-                    else:
-                        self.good += 1
-                        yield record
-            except (InvalidInputError, OSError) as error:
-                self._refuse(str(error))
+            for record in read_events(file, encoding=self._encoding):
+                if isinstance(record, BadRecord):
+                    self.bad += 1
+                    say(f"patsift: {record}")
+                else:
+                    self.good += 1
+                    yield record
 
     def exit_if_any_bad(self) -> None:
         if self.bad:
             say(f"{self.bad:,} bad, named above; the other {self.good:,} went through.")
             raise Exit(1)
-
-    def _refuse(self, message: str) -> None:
-        self.bad += 1
-        say(f"patsift: {message}")

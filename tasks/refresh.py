@@ -7,13 +7,13 @@ it. Both marks live in the documents, so no crash loses one.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 
 from schemas.batches import batched
 from schemas.numbers import document_key
 from schemas.timing import MONTHS_TO_PUBLICATION, Dates, timing_of
 from search.document import Card, Document, flagged
-from search.filters import EVERYTHING, AllOf, AnyOf, Between, Filter, Not, OneOf
+from search.filters import AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import Address, Index, Match, Query
 from tasks.clock import Clock
 from tasks.lifecycle import can_be_hit
@@ -70,16 +70,16 @@ def strike(index: Index, keys: Sequence[str]) -> None:
         rewrite(index, documents, struck)
 
 
-def may_cite(dates: Dates) -> Filter:
-    """Every filing against which a document with these dates is citable, and a few more."""
+def earliest_citing_day(dates: Dates) -> date | None:
+    """A document with these dates is citable against no filing that was filed before this day."""
     if dates.filing or dates.priority:
-        earliest = min(day for day in dates if day)
-    elif dates.publication:
-        span = timedelta(days=31 * MONTHS_TO_PUBLICATION)
-        earliest = max(dates.publication, dates.publication.min + span) - span
-    else:
-        return EVERYTHING
-    return AnyOf([Between("filing_date", first=earliest), Not(Between("filing_date"))])
+        return min(day for day in dates if day)
+    span = timedelta(days=31 * MONTHS_TO_PUBLICATION)
+    return dates.publication and max(dates.publication, date.min + span) - span
+
+
+def _may_cite(dates: Dates) -> Filter:
+    return AnyOf([Between("filing_date", first=earliest_citing_day(dates)), Not(Between("filing_date"))])
 
 
 def _naming_or_open(index: Index, arrivals: list[Document], newcomers: list[Document]) -> Iterator[Address]:
@@ -104,7 +104,7 @@ def _within_floor(index: Index, newcomers: list[Document]) -> Iterator[Address]:
         if not newcomers:
             return
         queries = [
-            Query(size, AllOf([flagged("fresh"), may_cite(document.event.dates)]), vector=document.vector)
+            Query(size, AllOf([flagged("fresh"), _may_cite(document.event.dates)]), vector=document.vector)
             for document in newcomers
         ]
         unfinished = []
