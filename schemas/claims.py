@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from schemas.clauses import clause_spans
 from schemas.text import normalise
 
 _MARKUP = re.compile(r"</?claim(?:s|-text)?(?:\s[^<>]{0,200})?>", re.IGNORECASE)
@@ -11,8 +12,9 @@ _REFERENCE_MARKUP = re.compile(r"</?claim-ref(?:\s[^<>]{0,200})?>", re.IGNORECAS
 _LABEL = (
     r"(?P<first>\d{1,4})(?: ?\.? ?[-–~] ?(?P<last>\d{1,4}))? ?"
     r"(?P<mark>[.．](?!\d)|[、)）]|(?= ?\((?i:cancel))|[:：](?=\s))"
+    r"(?: (?P=first)\.(?= ))?"  # Some databases put their own number before the claim's.
 )
-_ANY_LABEL = re.compile(r"(?<![\dA-Za-z(（])" + _LABEL)
+_ANY_LABEL = re.compile(r"(?<![\dA-Za-z(（])(?<!\d[.．])" + _LABEL)
 _LEADING_LABEL = re.compile(r"\s*(?:(?i:claims?) |[(（])?" + _LABEL + r"\s*")
 _STATUS = re.compile(r"\((?:original|new|(?:currently|previously) \w+|amended|withdrawn)\)\s*", re.IGNORECASE)
 _CANCELLED = re.compile(r"[\s(（\[.:]*(?:cancell?ed|deleted|已?删除|已?取消)[\s)）\].。;；]*", re.IGNORECASE)
@@ -23,7 +25,8 @@ _HEADING = re.compile(
     r"\s*(?:权\s*利\s*要\s*求\s*书?|(?:\w+ ){0,5}claim(?:s|ed)?(?: is| are)?)?[\s:：]*", re.I
 )
 
-_NUMBERS = r"\d{1,4}(?:\s?(?:[-–—~,、]|至|到|或者?|和|及|to|through|or|and|, or|, and)\s?(?:claim |权利要求)?\d{1,4})*"
+_JOINER = r"[-–—~,、]|至|到|或者?|和|及|to|through|or|and|, or|, and"
+_NUMBERS = rf"\d{{1,4}}(?:\s?(?:{_JOINER})\s?(?:claim |权利要求)?\d{{1,4}}){{0,40}}"
 _REFERENCE = re.compile(rf"(?:\bclaims?|权[利力]?要求书?|权项)\s?(?:第|No\. ?)?({_NUMBERS})", re.IGNORECASE)
 _ALL_EARLIER = re.compile(
     r"\b(?:preceding|previous|foregoing|above|prior) claims?\b|(?:前述|上述|以上|前面|在前)\w{0,6}权利要求",
@@ -61,7 +64,7 @@ def depends_on(claim: str, number: int | None = None) -> list[int]:
     """The claims that this one refers to. `number` is its own, for a claim that does not start with one."""
     body = normalise(claim_body(claim))
     if reference := _REFERENCE.search(body):
-        spans = {(int(first), int(last or first)) for first, last in _RANGE.findall(reference[1][:200])}
+        spans = {(int(first), int(last or first)) for first, last in _RANGE.findall(reference[1])}
         return sorted({claim for first, last in spans for claim in range(first, last + 1)})
     return list(range(1, claim_number(claim) or number or 1)) if _ALL_EARLIER.search(body) else []
 
@@ -70,6 +73,12 @@ def independent_claims(claims: Sequence[str]) -> list[str]:
     """The claims that refer to no other, without their numbers. The first claim always counts."""
     bodies = [claim_body(claim) for claim in claims if _has_text(claim)]
     return bodies[:1] + [body for body in bodies[1:] if not _refers_to_another(body)]
+
+
+def claim_features(claim: str) -> list[str]:
+    """The claim's subject, then each of its features, in the claim's own words."""
+    body = claim_body(claim)
+    return [body[start:end] for start, end in clause_spans(body)]
 
 
 def _refers_to_another(body: str) -> bool:
@@ -88,7 +97,7 @@ def _without_markup(text: str) -> str:
 
 def _has_text(claim: str) -> bool:
     body = claim_body(claim)
-    return bool(body) and not _CANCELLED.fullmatch(body)
+    return any(map(str.isalnum, body)) and not _CANCELLED.fullmatch(body)
 
 
 def _cut(text: str) -> list[str]:
@@ -101,11 +110,12 @@ def _cut(text: str) -> list[str]:
 def _claim_starts(text: str) -> Iterator[int]:
     """Claims count upwards, which tells their numbers from measurements and from numbered steps."""
     number, mark, next_step = 1, "", 0
-    labelled = False
     for label in _ANY_LABEL.finditer(text):
-        first, start = int(label["first"]), label.start()
-        if not labelled and start < 60 and _HEADING.fullmatch(text, 0, start):
+        first, start, style = int(label["first"]), label.start(), label["mark"].replace("．", ".")
+        if not mark and start < 60 and _HEADING.fullmatch(text, 0, start):
             starts_claim = True
+        elif first <= number and first not in (1, next_step):
+            continue
         else:
             before = text[max(start - 24, 0) : start]
             if _ENDS_IN_POINTER.search(before):
@@ -114,17 +124,11 @@ def _claim_starts(text: str) -> Iterator[int]:
             if _OPENING.match(text, label.end()):
                 starts_claim = first > number if after_sentence else first == number + 1 != next_step
             else:
-                same_style = label["mark"].replace("．", ".") == (mark or ".")
-                starts_claim = after_sentence and same_style and first == number + 1 != next_step
+                starts_claim = after_sentence and style == mark and first == number + 1 != next_step
         if starts_claim:
-            labelled, next_step = True, 0
-            number, mark = int(label["last"] or first), label["mark"].replace("．", ".")
+            next_step = 0
+            number, mark = int(label["last"] or first), style or "."
             if start:
                 yield start
-        elif first in (1, next_step) and label["mark"].replace("．", ".") == mark:
+        elif first in (1, next_step) and style == (mark or style):
             next_step = first + 1
-
-
-def claim_features(claim: str) -> list[str]:
-    """The claim's features, in order."""
-    return [part.strip() for part in re.split("[;；:：。]", claim_body(claim)) if part.strip()]

@@ -9,13 +9,14 @@ from schemas.errors import InvalidInputError
 
 FIRST_YEAR, LAST_YEAR = 1600, 2199
 _LONGEST = 64
-_UNKNOWN = re.compile(r"[-—–0/. :]*|n/?a|null|none|nan|nat|unknown|无|未知|9999\D?12\D?31|0001\D?01\D?01")
+_UNKNOWN = re.compile(r"[-—–0/. :]*|n/?a|null|none|nan|nat|unknown|无|未知|9999\D?12\D?31|00010101")
 _TIME = re.compile(
-    r"(?:t|,? )(?:[上下]午 ?)?\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?(?:\d\d)?)?$"
-    r"|t\d{6}z?$"
+    r"(?:t|,? )(?:[上下]午 ?)?\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)?"
+    r" ?(?:z|utc|gmt|[+-]\d\d:?(?:\d\d)?)?$|t\d{6}z?$"
 )
 _YEAR_FIRST = re.compile(
-    r"(\d{4})(\d\d)(\d\d)(?:\d{6})?|(\d{4})(?: ?[-./年 ] ?(\d{1,2})(?: ?[-./月 ] ?(\d{1,2}) ?[日号.]?| ?月)?|年)",
+    r"(\d{4})(\d\d)(\d\d)(?:\d{6})?"
+    r"|(\d{4})(?: ?[-./年 ] ?(\d{1,2})(?: ?[-./月 ] ?(\d{1,2}) ?[日号.]?| ?月)?|年)",
     re.ASCII,
 )
 _YEAR_LAST = re.compile(r"(\d{1,2}) ?[-./] ?(\d{1,2}) ?[-./] ?(\d{4}|\d\d)", re.ASCII)
@@ -46,6 +47,8 @@ def parse_date(value: object, *, latest: bool = False) -> date | None:
     if _UNKNOWN.fullmatch(text):
         return None
     year, month, day = _numbers(text)
+    if 0 < year < 1000 and month <= 12 and day <= 31 and not text.isdigit():
+        return None  # Offices' own data holds years that lost a digit, such as 0200.
     if not FIRST_YEAR <= year <= LAST_YEAR:
         raise InvalidInputError(f"has a year outside {FIRST_YEAR} to {LAST_YEAR}")
     try:
@@ -80,4 +83,8 @@ def _numbers(text: str) -> tuple[int, int, int]:
         for number, name in enumerate(_MONTHS.split(), start=1):
             if name.startswith(match[2]):
                 return int(match[4]), number, int(match[1] or match[3] or 0)
+    if re.fullmatch(r"\d{5}(?:\.\d+)?", text):
+        raise InvalidInputError(
+            "is ambiguous: a spreadsheet's day number counts from 1900 or 1904; format the cell as a date"
+        )
     raise InvalidInputError("is not a date in a known form; write it as YYYY-MM-DD")

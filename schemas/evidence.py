@@ -43,7 +43,7 @@ class ChartedHit(BaseModel):
 
 
 class Combination(BaseModel):
-    """The two hits that best cover the features together. They are category Y only if they cover all."""
+    """The two hits that best cover the features together. They are category Y if they leave little out."""
 
     ids: tuple[str, str] = Field(description="The closer one first.")
     coverage: float

@@ -17,7 +17,7 @@ _OTHER_OFFICES = (
 )
 _PUBLICATION = re.compile(
     rf"""(?:(?P<major>{_MAJOR_OFFICES})|(?P<other>{_OTHER_OFFICES}))[ -]?
-    (?P<series>RE|PP|WO|[DHSTIM])?[ ]?
+    (?P<series>RE?|PP|WO|[DHSTIM])?[ ]?
     (?P<serial>\d+
         | \d{{1,3}}(?:[ ,]\d{{3}})+
         | (?:[12]0[ -])?(?:19|20)\d\d[ /-](?:\d{{6,7}}|\d{{3}}[ ]\d{{3}})
@@ -113,7 +113,7 @@ def _publication(id: str) -> _Publication | None:
         return None
     office, series, kind = match["major"] or match["other"], match["series"] or "", match["kind"] or ""
     digits = re.sub(r"\D", "", match["serial"])
-    if office == "WO":
+    if office == "WO" and not series:
         digits = _international_serial(digits)
     elif office == "US" and len(digits) == 10 and digits.startswith("20"):
         digits = f"{digits[:4]}0{digits[4:]}"  # Espacenet drops one zero after the year.
@@ -121,6 +121,8 @@ def _publication(id: str) -> _Publication | None:
         digits = digits.lstrip("0") or digits
     if office == "US" and not series and kind.startswith("S"):
         series = "D"
+    elif office == "US" and series == "R":
+        series = "RE"
     return _Publication(office, series + digits, kind)
 
 

@@ -51,12 +51,12 @@ _HEADERS = {
         "公开(公告)日, 公开(公告)日期, 公开日, 公开日期, 公布日, 申请公布日, 公告日, 授权公告日, "
         "公開(公告)日, 公開日, publication date, date published, pub date, published, patent date, grant date"
     ),
-    "family_id": "family id, simple family id, docdb family id, family number, 简单同族id, 简单同族编号, 同族id",
+    "family_id": "family id, simple family id, docdb family id, 简单同族id, 简单同族编号, 同族id",
     "family_members": "simple family members",
     "main_ipc": "IPC主分类号, 主分类号, IPC主分类, 主IPC, 主分類號, main ipc, ipc main, primary ipc",
     "ipc": (
-        "IPC分类号, 分类号, 国际分类号, IPC分类, 分類號, IPC分類號, ipc, ipcr, ipc code, ipc codes, ipc class, "
-        "ipc classification, ipc classifications, ipcr classifications"
+        "IPC分类号, 分类号, 国际分类号, IPC分类, 分類號, IPC分類號, ipc, ipcr, ipc code, ipc codes, "
+        "ipc class, ipc classification, ipc classifications, ipcr classifications"
     ),
     "cpc": "CPC分类号, CPC分类, cpc, cpc code, cpc codes, cpc classification, cpc classifications",
     "applicants": (
