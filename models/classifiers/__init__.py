@@ -1,0 +1,1 @@
+"""Classifiers: the default, and the three papers' methods, behind one interface."""

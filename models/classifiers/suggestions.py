@@ -1,0 +1,145 @@
+"""From a method's beliefs to lists of symbols that agree with each other, with calibrated confidence."""
+
+import heapq
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from models.classifiers.examples import MAIN_GROUP, SUBCLASS, Example, Lineage
+from models.classifiers.interface import Prediction
+from schemas.result import Classification, Suggestion
+
+SHOWN = (3, 3, 5, 5)
+MOST_SECONDARY, LEAST_SECONDARY = 5, 0.3
+ROUTING_PRECISION = 0.95
+FEWEST_TO_CALIBRATE = 50
+# Routing must reach its precision with one standard error to spare.
+_CAUTION = 1.0
+
+
+class Calibration(NamedTuple):
+    """For one language. With nothing fitted, beliefs stand as they are and every filing goes to review."""
+
+    curves: Sequence[Sequence[float]] = ((1.0, 0.0),) * (MAIN_GROUP + 1)  # Slope and offset, on log odds.
+    threshold: float | None = None  # The least subclass confidence that is safe to route.
+
+    def confidence(self, depth: int, belief: float) -> float:
+        slope, offset = self.curves[depth]
+        return 0.5 + 0.5 * math.tanh((slope * _log_odds(belief) + offset) / 2)
+
+
+def _log_odds(belief: float) -> float:
+    return math.log((belief + 1e-5) / (max(1 - belief, 0) + 1e-5))
+
+
+def _leaders(levels: Sequence[Mapping[Lineage, float]]) -> Lineage:
+    """The one branch that is right at the most levels, on average, and then its best main group."""
+    branch = max(
+        levels[SUBCLASS],
+        key=lambda lineage: sum(levels[depth][lineage[: depth + 1]] for depth in range(SUBCLASS + 1)),
+        default=(),
+    )
+    groups = levels[MAIN_GROUP]
+    return max((group for group in groups if group[:-1] == branch), key=groups.__getitem__, default=branch)
+
+
+def suggest(prediction: Prediction, calibration: Calibration) -> Classification:
+    """The first symbols are one branch, every symbol's parent is listed, and none is surer than its parent."""
+    levels = prediction.levels()
+    leaders = _leaders(levels)
+    shown = [
+        heapq.nlargest(size, level, key=level.__getitem__) for size, level in zip(SHOWN, levels, strict=True)
+    ]
+    wanted = [leaders, *(lineage for level in shown for lineage in level)]
+    confidences: dict[Lineage, float] = {(): 1.0}
+    lists = []
+    for depth, level in enumerate(levels):
+        lineages = list(dict.fromkeys(lineage[: depth + 1] for lineage in wanted if depth < len(lineage)))
+        ceiling = 1.0
+        for lineage in lineages:
+            confidence = calibration.confidence(depth, level[lineage])
+            confidences[lineage] = min(confidence, confidences[lineage[:-1]], ceiling)
+            ceiling = confidences[lineages[0]]
+        lineages[1:] = sorted(lineages[1:], key=lambda lineage: (-confidences[lineage], -level[lineage]))
+        lists.append([_suggestion(lineage, confidences[lineage]) for lineage in lineages])
+
+    threshold, subclasses = calibration.threshold, lists[SUBCLASS]
+    safe = threshold is not None and bool(subclasses) and subclasses[0].confidence >= threshold
+    # A method that knows only the main symbol offers its runners-up.
+    listed = prediction.listed or {group: confidences[group] for group in shown[MAIN_GROUP]}
+    others = [group for group, chance in listed.items() if chance >= LEAST_SECONDARY and group != leaders]
+    secondary = heapq.nlargest(MOST_SECONDARY, others, key=listed.__getitem__)
+    return Classification.model_validate(
+        dict(zip(("section", "class", "subclass", "main_group"), lists, strict=True))
+        | {
+            "secondary": [_suggestion(group, listed[group]) for group in secondary],
+            "routing": "automatic" if safe else "review",
+        }
+    )
+
+
+def _suggestion(lineage: Lineage, confidence: float) -> Suggestion:
+    return Suggestion(symbol=lineage[-1], confidence=round(confidence, 4))
+
+
+def lowest_safe_confidence(
+    confidences: Sequence[float], correct: Sequence[bool], *, caution: float = 0.0
+) -> float | None:
+    """The lowest cut above which `ROUTING_PRECISION` holds, by Wilson's bound at `caution` standard errors."""
+    order = np.argsort(-np.asarray(confidences), kind="stable")
+    ranked, count = np.asarray(confidences)[order], np.arange(1, len(order) + 1)
+    precision = np.cumsum(np.asarray(correct)[order]) / count
+    spread = caution * np.sqrt(precision * (1 - precision) / count + caution**2 / (4 * count**2))
+    bound = (precision + caution**2 / (2 * count) - spread) / (1 + caution**2 / count)
+    # A cut cannot fall between equal confidences.
+    safe = ranked[(bound >= ROUTING_PRECISION) & (np.diff(ranked, append=-1) < 0)]
+    return float(safe[-1]) if len(safe) else None
+
+
+def calibrate(examples: Sequence[Example], trials: Sequence[Sequence[Prediction]]) -> dict[str, Calibration]:
+    """Fit each language on held-out examples. A trial predicts all of them, under one of the conditions in use."""
+    calibrations = {}
+    for language in sorted({example.sample.language for example in examples}):
+        rows = [row for row, example in enumerate(examples) if example.sample.language == language]
+        if len(rows) < FEWEST_TO_CALIBRATE:
+            continue
+        pairs = [[(examples[row], trial[row]) for row in rows] for trial in trials]
+        curves = _fit_curves([pair for trial in pairs for pair in trial])
+        cuts = [_fit_threshold(trial, Calibration(curves)) for trial in pairs]
+        threshold = None if None in cuts else max(cut or 0.0 for cut in cuts)
+        calibrations[str(language)] = Calibration(curves, threshold)
+    return calibrations
+
+
+def _fit_curves(pairs: Sequence[tuple[Example, Prediction]]) -> list[list[float]]:
+    """Platt scaling of each level's first suggestion."""
+    from sklearn.linear_model import LogisticRegression
+
+    points: list[list[tuple[float, bool]]] = [[] for _ in SHOWN]
+    for example, prediction in pairs:
+        levels = prediction.levels()
+        leaders = _leaders(levels)
+        for depth, symbol in enumerate(leaders):
+            if right := example.labels.right(depth):
+                points[depth].append((_log_odds(levels[depth][leaders[: depth + 1]]), symbol in right))
+    curves = []
+    for level in points:
+        curves.append([1.0, 0.0])
+        if len({correct for _, correct in level}) == 2:
+            fitted = LogisticRegression().fit(
+                [[odds] for odds, _ in level], [correct for _, correct in level]
+            )
+            # A flat or falling curve would turn the lists upside down.
+            curves[-1] = [max(float(fitted.coef_[0, 0]), 0.01), float(fitted.intercept_[0])]
+    return curves
+
+
+def _fit_threshold(pairs: Sequence[tuple[Example, Prediction]], calibration: Calibration) -> float | None:
+    confidences, correct = [], []
+    for example, prediction in pairs:
+        for first in suggest(prediction, calibration).subclass[:1]:
+            confidences.append(first.confidence)
+            correct.append(first.symbol in example.labels.right(SUBCLASS))
+    return lowest_safe_confidence(confidences, correct, caution=_CAUTION)
