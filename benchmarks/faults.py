@@ -12,7 +12,7 @@ from benchmarks.stack import DIRECT, Stack, wait_until
 from models.effects.cluster_map import ClusterMap
 from schemas.effects import UNTAUGHT
 from search import open_index
-from search.document import flagged
+from search.filters import OneOf
 from search.index import Query
 from tasks.effect_map import read_map
 from tasks.lifecycle import current
@@ -111,6 +111,8 @@ def wait_for_results(stack: Stack, revisions: Mapping[str, int], seconds: float 
 def lessons_and_filings(stack: Stack) -> tuple[int, int]:
     """Once the keeper has caught up: how many filings the map has counted, and how many it should have."""
     with closing(open_index(stack.settings)) as index:
-        wait_until(lambda: not index.browse(Query(0, flagged(UNTAUGHT))).total, "the keeper", every=1)
+        wait_until(
+            lambda: not index.browse(Query(0, OneOf("flags", [UNTAUGHT]))).total, "the keeper", every=1
+        )
         filings = {document.key for document in index.scan() if document.effects.cluster or document.taught}
         return read_map(index, ClusterMap())[0].filings, len(filings)

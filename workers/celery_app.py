@@ -1,5 +1,6 @@
 """The Celery worker: a light parent that talks to RabbitMQ, and one spawned child that holds the models."""
 
+import os
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -10,7 +11,7 @@ from celery.worker.consumer import Consumer
 import tasks.celery_tasks  # noqa: F401 - Celery's own `imports` would look in the working folder first.
 from schemas.settings import Settings
 from workers.broker import broker_url, tls_options
-from workers.logs import start_logging
+from workers.logs import describe, start_logging
 from workers.publisher import Publisher
 from workers.pulse import Pulse
 from workers.topology import WORK
@@ -76,12 +77,18 @@ def _start_logging(**_: Any) -> None:
 
 
 def _start_child(**_: Any) -> None:
-    # Imported here to keep torch out of the parent.
-    from workers.batches import BatchHandler
-    from workers.model_host import ModelHost
-
     settings, pulse = Settings(), Pulse()
-    App.handle_batch = BatchHandler(ModelHost(settings, pulse), Publisher(settings), pulse)
+    try:
+        # Imported here to keep torch out of the parent.
+        from workers.batches import BatchHandler
+        from workers.model_host import ModelHost
+
+        App.handle_batch = BatchHandler(ModelHost(settings, pulse), Publisher(settings), pulse)
+    except Exception as error:
+        # Celery would carry on, and send every batch that this child then fails on to the dead queue.
+        pulse.beat(f"cannot start: {describe(error)}")
+        pulse.pause(10)
+        os._exit(1)
 
 
 signals.setup_logging.connect(_start_logging)

@@ -24,6 +24,8 @@ class Child:
         self._environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN_PREFIXES)},
             **({"PATSIFT_DEVICE": device} if device else {}),
+            # The keeper's model is small, and the worker needs the cores.
+            **({"OMP_NUM_THREADS": "1"} if role == "keeper" else {}),
             pulse.VARIABLE: str(self._pulse.path),
             "PROMETHEUS_MULTIPROC_DIR": str(folder),
             "PYTHONSAFEPATH": "1",  # The working folder may hold someone else's tasks.py or models.py.

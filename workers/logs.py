@@ -13,6 +13,9 @@ from schemas.errors import PatsiftError
 
 log = structlog.get_logger()
 
+# The one record whose arguments are needed: how the worker's child ended.
+_CHILD_EXIT = "Process %r pid:%r exited"
+
 
 def describe(error: BaseException) -> str:
     """Only patsift's own messages are known not to quote their input. Of others, give the type and place."""
@@ -30,6 +33,8 @@ class LibraryRecords(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         template = str(record.msg).strip() if record.args else "message withheld"
+        if template.startswith(_CHILD_EXIT):
+            template = record.getMessage()
         details = {"error": describe(record.exc_info[1])} if record.exc_info and record.exc_info[1] else {}
         log.warning(template.split("\n")[0], source=f"{record.name}:{record.lineno}", **details)
 
@@ -49,6 +54,7 @@ def start_logging(process: str) -> None:
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
     logging.basicConfig(level=logging.WARNING, handlers=[LibraryRecords()], force=True)
+    logging.lastResort = LibraryRecords(logging.WARNING)
     # These repeat, with every retry, what patsift reports once in its own words.
     for name in ("elastic_transport", "urllib3", "py.warnings"):
         logging.getLogger(name).setLevel(logging.ERROR)

@@ -53,7 +53,7 @@ class ModelHost:
     def process(self, events: Sequence[Event]) -> list[Outcome]:
         self._busy = True
         try:
-            return self._thread.submit(self._use, lambda pipeline: pipeline.process(events)).result()
+            return self._thread.submit(lambda: self._use(lambda ready: ready.process(events))).result()
         finally:
             self._busy, self._last_batch = False, time.monotonic()
 

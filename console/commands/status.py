@@ -68,7 +68,8 @@ def _index(settings: "Settings") -> dict[str, Any]:
     with closing(open_index(settings)) as index:
         found = index.status()
         stale = index.browse(Query(0, flagged("stale"))).total
-    facts = {"kind": found.kind, **found.documents, "results_to_refresh": stale, "bytes": found.bytes}
+    sizes = {str(side): count for side, count in found.documents.items()}
+    facts = {"kind": found.kind, **sizes, "results_to_refresh": stale, "bytes": found.bytes}
     return facts | {"encoder": found.encoder, "reindexing_to": found.reindexing_to}
 
 
