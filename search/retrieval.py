@@ -1,0 +1,162 @@
+"""Candidates for prior art: by words, by meaning, in the other language, and from earlier citations."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from schemas.numbers import invention_key
+from schemas.result import Timing, Views
+from schemas.terms import terms_of
+from schemas.timing import timing_of
+from search.document import SIDES, Card, Document, Side, ViewTerms
+from search.families import kin_of
+from search.filters import AllOf, Filter, Not, OneOf
+from search.index import Index, Match, Query
+from search.rules import citable_against
+
+Rarity = Callable[[str], float]
+
+DEPTH = 150
+QUERY_TERMS = 100
+_VIEW_WEIGHTS = (3.0, 1.0, 0.5)
+
+# Relevance is in log-odds, near enough. These were fitted on training citations.
+_PER_COSINE = 10.0
+_PER_WORD_MATCH = 3.0
+_PER_CITATION = 1.5
+_CITING_PATENTS = 10
+_MOST_REMEMBERED = 1000
+
+
+@dataclass
+class Candidate:
+    card: Card
+    timing: Timing
+    cosine: float
+    relevance: float
+    cited_by: list[Card] = field(default_factory=list)
+    views: Views | None = None
+
+
+def query_terms(
+    text: str | ViewTerms, limit: int = QUERY_TERMS, rarity: Rarity | None = None
+) -> dict[str, float]:
+    """The most telling terms with their weights, few enough for any index's clause limit."""
+    views = ViewTerms("", " ".join(terms_of(text)), "") if isinstance(text, str) else text
+    counts: dict[str, float] = defaultdict(float)
+    for view, weight in zip(views, _VIEW_WEIGHTS, strict=True):
+        for term, count in Counter(view.split()).items():
+            counts[term] += weight * count
+    weights = {term: count**0.6 for term, count in counts.items()}
+    best = sorted(weights, key=lambda term: -weights[term] * (rarity(term) if rarity else 1))
+    return {term: weights[term] for term in best[:limit]}
+
+
+def retrieve(
+    index: Index,
+    filings: Sequence[Document],
+    *,
+    depth: int = DEPTH,
+    sides: Sequence[Side] = SIDES,
+    rarity: Rarity | None = None,
+) -> list[list[Candidate]]:
+    """For each filing, what may be cited against it, best first. Its own `ipc` and `cited` play no part."""
+    searches = [
+        _Search(filing, kin, sides)
+        for filing, kin in zip(filings, kin_of(index, filings, sides), strict=True)
+    ]
+    queries = [search.queries(depth, rarity) for search in searches]
+    answers = iter(index.search([query for own in queries for query in own]))
+    for search, own in zip(searches, queries, strict=True):
+        search.fuse(depth, *(next(answers) for _ in own))
+    _recall_citations(index, searches)
+    return [search.best_first() for search in searches]
+
+
+class _Search:
+    """One filing's candidates as they are gathered."""
+
+    def __init__(self, filing: Document, kin: Sequence[str], sides: Sequence[Side]) -> None:
+        self.filing = filing
+        self._language = filing.event.language
+        self._sides = sides
+        self._citable = AllOf([citable_against(filing.event.dates), Not(OneOf("kin", kin))])
+        self._found: dict[str, Candidate] = {}
+        self._unmatched_words = 0.0
+
+    def by_meaning(self, size: int, where: Filter) -> Query:
+        return Query(size, AllOf([self._citable, where]), self._sides, vector=self.filing.vector)
+
+    def queries(self, depth: int, rarity: Rarity | None) -> list[Query]:
+        # Each language is searched by itself, or the filing's own would crowd out the other.
+        own = OneOf("language", [self._language])
+        queries = [self.by_meaning(depth, own), self.by_meaning(depth // 4, Not(own))]
+        if terms := query_terms(self.filing.terms, rarity=rarity):
+            queries.append(Query(depth, AllOf([self._citable, own]), self._sides, terms=terms))
+        return queries
+
+    def fuse(self, depth: int, near: list[Match], foreign: list[Match], worded: Sequence[Match] = ()) -> None:
+        # BM25 has no scale of its own, so the best few matches give it one.
+        scale = fmean(match.score for match in worded[:10]) if worded else 1
+        words = {match.card.key: match.score / scale for match in worded}
+        # What one list missed can score no more there than its last entry.
+        self._unmatched_words = worded[-1].score / scale if len(worded) >= depth else 0
+        for match in (*near, *foreign):
+            self._add(match.card, match.score, words.get(match.card.key, self._unmatched_words))
+        for match in worded:
+            self._add(match.card, near[-1].score if near else 0, words[match.card.key])
+
+    def _add(self, card: Card, cosine: float, words: float) -> None:
+        if card.key in self._found:
+            return
+        if timing := timing_of(self.filing.event.dates, card.dates, published=card.side == "published"):
+            self._found[card.key] = Candidate(
+                card, timing, cosine, _PER_COSINE * cosine + _PER_WORD_MATCH * words
+            )
+
+    def citing(self) -> list[tuple[Card, float]]:
+        """The nearest earlier published patents that cite anything, each with how far to trust it."""
+        citing = [
+            (candidate.card, 1 / (1 + rank / 20))
+            for rank, candidate in enumerate(self.best_first())
+            if candidate.card.cites and candidate.card.side == "published" and candidate.timing != "same_day"
+        ]
+        return citing[:_CITING_PATENTS]
+
+    def remember(self, matches: Sequence[Match], citers: dict[str, list[tuple[Card, float]]]) -> None:
+        for match in matches:
+            self._add(match.card, match.score, self._unmatched_words)
+            if candidate := self._found.get(match.card.key):
+                cited_by = [citer for key in _numbers_of(match.card) for citer in citers.get(key, ())]
+                candidate.cited_by = list(dict.fromkeys(card for card, _ in cited_by))
+                candidate.relevance += _PER_CITATION * sum(trust for _, trust in set(cited_by)) ** 0.5
+
+    def best_first(self) -> list[Candidate]:
+        return sorted(self._found.values(), key=lambda candidate: (-candidate.relevance, candidate.card.key))
+
+
+def _numbers_of(card: Card) -> set[str]:
+    """The keys under which a citation may name this document."""
+    return {key.partition(":")[2] for key in card.kin if not key.startswith("family:")}
+
+
+def _recall_citations(index: Index, searches: Sequence[_Search]) -> None:
+    """The office's memory: what was cited against similar patents is likely to be cited again."""
+    citing = {search: cards for search in searches if (cards := search.citing())}
+    if not citing:
+        return
+    documents = index.get(list({(card.side, card.key) for cards in citing.values() for card, _ in cards}))
+    cited = {key: set(map(invention_key, document.event.cited)) for (_, key), document in documents.items()}
+    citers: dict[_Search, dict[str, list[tuple[Card, float]]]] = {}
+    for search, cards in citing.items():
+        citers[search] = defaultdict(list)
+        for card, trust in cards:
+            for key in sorted(cited.get(card.key, ())):
+                citers[search][key].append((card, trust))
+    queries = [
+        search.by_meaning(DEPTH // 3, OneOf("invention", list(keys)[:_MOST_REMEMBERED]))
+        for search, keys in citers.items()
+    ]
+    for (search, keys), matches in zip(citers.items(), index.search(queries), strict=True):
+        search.remember(matches, keys)

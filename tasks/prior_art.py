@@ -1,0 +1,127 @@
+"""The prior-art stage: retrieve, rerank with MVAN, let foreign art in, and collapse families."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from models.matcher import Matcher
+from schemas.result import Hit, Timing, Views
+from schemas.timing import timing_of
+from search.document import SIDES, Card, Document, Side
+from search.families import members_by_kin
+from search.index import Index
+from search.retrieval import DEPTH, Candidate, retrieve
+
+# Foreign art that is near enough is owed every fifth place, from the tenth on.
+_FIRST_FOREIGN_PLACE, _FOREIGN_STRIDE = 10, 5
+_FOREIGN_REACH = 0.25
+# The relevance that is shown as a score of one half.
+_EVEN_ODDS = 9.0
+_MOST_USEFUL_FIRST = get_args(Timing)
+
+
+@dataclass
+class Ranking:
+    hits: list[Hit]
+    cards: list[Card]  # Every document that a hit names.
+    floor: float | None  # The least cosine among the hits.
+
+
+def rank_prior_art(
+    index: Index,
+    matcher: Matcher,
+    filings: Sequence[Document],
+    *,
+    top: int,
+    rerank: int,
+    sides: Sequence[Side] = SIDES,
+) -> list[Ranking]:
+    retrieved = retrieve(index, filings, depth=max(DEPTH, top * 3 // 2), sides=sides, rarity=matcher.rarity)
+    by_language = [split_by_language(*pair) for pair in zip(filings, retrieved, strict=True)]
+    _rerank(index, matcher, filings, [own[:rerank] for own, _ in by_language])
+    families = [_collapse(_merge_languages(own, foreign))[:top] for own, foreign in by_language]
+    kin = (key for listed in families for family in listed for member in family for key in member.card.kin)
+    members = members_by_kin(index, kin, sides)
+    return [_ranking(filing, listed, members) for filing, listed in zip(filings, families, strict=True)]
+
+
+def split_by_language(
+    filing: Document, found: Sequence[Candidate]
+) -> tuple[list[Candidate], list[Candidate]]:
+    language = filing.event.language
+    own = [candidate for candidate in found if candidate.card.language == language]
+    return own, [candidate for candidate in found if candidate.card.language != language]
+
+
+def _rerank(
+    index: Index, matcher: Matcher, filings: Sequence[Document], shortlists: list[list[Candidate]]
+) -> None:
+    addresses = {(candidate.card.side, candidate.card.key) for listed in shortlists for candidate in listed}
+    documents = index.get(list(addresses)) if addresses else {}
+    for filing, listed in zip(filings, shortlists, strict=True):
+        pairs = [(found, documents.get((found.card.side, found.card.key))) for found in listed]
+        live = [(found, document) for found, document in pairs if document and not document.tombstone]
+        verdicts = matcher.judge(filing, [document for _, document in live])
+        for (candidate, _), verdict in zip(live, verdicts, strict=True):
+            candidate.relevance += verdict.correction
+            candidate.views = verdict.views
+
+
+def _merge_languages(own: list[Candidate], foreign: list[Candidate]) -> list[Candidate]:
+    """Foreign art shares no words with the filing, so it takes its relevance from its place among the rest."""
+    own = sorted(own, key=lambda candidate: -candidate.relevance)
+    cosines = sorted((candidate.cosine for candidate in own), reverse=True)
+    for rank, candidate in enumerate(foreign if own else ()):
+        place = sum(cosine > candidate.cosine for cosine in cosines)
+        if candidate.cosine > cosines[min(place, _FIRST_FOREIGN_PLACE, len(own) - 1)] - _FOREIGN_REACH:
+            place = min(place, _FIRST_FOREIGN_PLACE - 1 + rank * (_FOREIGN_STRIDE - 1))
+        if place < len(own):
+            candidate.relevance = max(candidate.relevance, own[place].relevance)
+    return sorted([*foreign, *own], key=lambda candidate: -candidate.relevance)
+
+
+def _collapse(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+    """Families in the order of their best members. A member that links two families joins them."""
+    families: list[list[Candidate]] = []
+    places: dict[str, int] = {}
+    for candidate in candidates:
+        first, *others = sorted({places[key] for key in candidate.card.kin if key in places}) or [
+            len(families)
+        ]
+        if first == len(families):
+            families.append([])
+        joining = [candidate]
+        for other in others:
+            joining, families[other] = joining + families[other], []
+        families[first] += joining
+        places.update({key: first for member in joining for key in member.card.kin})
+    return [family for family in families if family]
+
+
+def _ranking(filing: Document, families: list[list[Candidate]], members: dict[str, list[Card]]) -> Ranking:
+    hits, cards = [], []
+    for family in families:
+        # The member that is shown is the one that an examiner can do most with.
+        shown = min(family, key=lambda member: _MOST_USEFUL_FIRST.index(member.timing))
+        relatives = {
+            card.key: card
+            for member in family
+            for key in member.card.kin
+            for card in members[key]
+            if card.key != shown.card.key
+            and timing_of(filing.event.dates, card.dates, published=card.side == "published")
+        }
+        citers = {card.key: card for member in family for card in member.cited_by}
+        cards += [shown.card, *relatives.values(), *citers.values()]
+        hits.append(
+            Hit(
+                id=shown.card.id,
+                score=round(1 / (1 + math.exp(_EVEN_ODDS - family[0].relevance)), 4),
+                views=shown.views or family[0].views or Views(),
+                timing=shown.timing,
+                family=[card.id for card in relatives.values()],
+                cited_by=[card.id for card in citers.values()],
+            )
+        )
+    return Ranking(hits, cards, min((family[0].cosine for family in families), default=None))
