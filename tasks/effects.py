@@ -14,7 +14,7 @@ from search.document import Document
 from search.index import Index
 from tasks.effect_map import read_map
 
-__all__ = ["EffectModel", "assign_effects", "load_effects", "mark_effects", "read_effects"]
+__all__ = ["EffectModel", "effects_of", "load_effects", "mark_effects", "read_effects"]
 
 
 def load_effects(settings: Settings) -> EffectModel:
@@ -23,17 +23,13 @@ def load_effects(settings: Settings) -> EffectModel:
 
 def mark_effects(index: Index, model: EffectModel, documents: Sequence[Document]) -> None:
     """Set `effects` and `effect_stamps` in place. It only reads the map, so any number of workers can run."""
-    if documents:
-        assign_effects(read_map(index, model.first_map)[0], model, documents)
+    clusters, _ = read_map(index, model.first_map)
+    for document, reading in zip(documents, read_effects(model, documents), strict=True):
+        document.effects, document.effect_stamps = effects_of(clusters, reading)
 
 
 def read_effects(model: EffectModel, documents: Sequence[Document]) -> list[Reading]:
     return model.read([Text(document.event.title, document.event.abstract) for document in documents])
-
-
-def assign_effects(clusters: ClusterMap, model: EffectModel, documents: Sequence[Document]) -> None:
-    for document, reading in zip(documents, read_effects(model, documents), strict=True):
-        document.effects, document.effect_stamps = effects_of(clusters, reading)
 
 
 def effects_of(clusters: ClusterMap, reading: Reading) -> tuple[Effects, list[str]]:

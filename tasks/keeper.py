@@ -8,6 +8,7 @@ in its journal, or marked, wherever a keeper is killed and however many run.
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import cast
 
 from models.effects.cluster_map import ClusterMap, Lesson
@@ -17,7 +18,8 @@ from search.document import SIDES, Document
 from search.filters import OneOf
 from search.index import Address, Index, Query
 from tasks.effect_map import read_map, write_map
-from tasks.effects import EffectModel, assign_effects, read_effects
+from tasks.effects import EffectModel, effects_of, read_effects
+from tasks.writing import rewrite
 
 _BATCH = 256
 _RECENT_EFFECTS = 1024
@@ -77,25 +79,27 @@ class Keeper:
 
     def _mark(self, clusters: ClusterMap, documents: Sequence[Document]) -> None:
         """Tombstones are marked too: a filing that is published meanwhile must not teach again."""
-        while documents := [document for document in documents if not document.taught]:
-            assign_effects(
-                clusters, self._model, [document for document in documents if not document.tombstone]
-            )
-            for document in documents:
-                document.taught = True
-            written = self._index.write(documents)
-            lost = [document.address for document, won in zip(documents, written, strict=True) if not won]
-            documents = list(self._index.get(lost).values()) if lost else []
+
+        def marked(document: Document) -> Document | None:
+            return None if document.taught else replace(self._assigned(clusters, document), taught=True)
+
+        rewrite(self._index, documents, marked)
 
     def _follow(self, clusters: ClusterMap, addresses: Sequence[Address]) -> int:
-        """Reassign documents after a merge, a split or a new label. One that loses its write is found again."""
-        stored = self._index.get(addresses).values() if addresses else []
-        documents = [
-            document
-            for document in stored
-            if not document.tombstone and not clusters.outdated.isdisjoint(document.effect_stamps)
+        """Reassign documents after a merge, a split or a new label."""
+        stored = list(self._index.get(addresses).values()) if addresses else []
+        behind = [
+            old for old in stored if not (old.tombstone or clusters.outdated.isdisjoint(old.effect_stamps))
         ]
+        read_effects(self._model, behind)  # In one batch, which the model remembers.
+        documents = [self._assigned(clusters, document) for document in behind]
         if documents:
-            assign_effects(clusters, self._model, documents)
+            # One that loses its write is found again.
             self._index.write(documents)
         return len(documents)
+
+    def _assigned(self, clusters: ClusterMap, document: Document) -> Document:
+        if document.tombstone:
+            return document
+        effects, stamps = effects_of(clusters, read_effects(self._model, [document])[0])
+        return replace(document, effects=effects, effect_stamps=stamps)

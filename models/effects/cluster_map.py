@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from models.effects.neurons import UNNAMED, Neuron, elect
 from models.effects.som import (
     Indices,
     closest_pairs,
@@ -24,7 +25,8 @@ from schemas.effects import Label
 from schemas.errors import FormatError
 
 FORMAT_VERSION = 1
-MOST_NEURONS = 160
+SETTLED_NEURONS = 110
+TRIAL_NEURONS = 30
 MOST_CLUSTERS = 64
 LEAST_MEMBERS = 10
 
@@ -36,11 +38,6 @@ _FAMILIAR = 0.7
 _SPLIT_BELOW = 0.5
 _MERGE_ABOVE = 0.75
 _MOVE_MARGIN = 0.15
-# A label needs this share of the published members, and this lead to displace another.
-_LABEL_SHARE = 0.15
-_LABEL_LEAD = 1.5
-_VOTES_KEPT = 8
-UNNAMED = Label("其他功效", "other effect")
 
 
 class Lesson(NamedTuple):
@@ -49,23 +46,6 @@ class Lesson(NamedTuple):
     findings: Sequence[Finding]
     teaches: bool
     votes: bool
-
-
-@dataclass
-class Neuron:
-    cluster: str
-    x: float
-    y: float
-    mass: int = 0
-    voters: int = 0
-    votes: Counter[Label] = field(default_factory=Counter)
-
-    def vote(self, label: Label | None) -> None:
-        self.voters += 1
-        if label:
-            if label not in self.votes and len(self.votes) == _VOTES_KEPT:
-                del self.votes[self.votes.most_common()[-1][0]]
-            self.votes[label] += 1
 
 
 @dataclass
@@ -105,12 +85,12 @@ class ClusterMap:
         return winners_by_product(self.weights, points)
 
     def stamps(self, number: int) -> tuple[str, str]:
-        """Marks for a document that this neuron wins: a merge or a new label outdates one, a split the other."""
+        """For a document that this neuron wins. A merge or a new label outdates one, a split the other."""
         cluster = self.neurons[number].cluster
         return f"cluster:{cluster}:{self.labels[cluster].en}", f"neuron:{number}:{cluster}"
 
     def learn(self, lessons: Sequence[Lesson], recent: Sequence[Vectors] = ()) -> None:
-        """Take in the lessons, then split, merge and relabel. `recent` features are what merges are judged on."""
+        """Take in the lessons, then split, merge and relabel. Merges are judged on `recent` features."""
         before = self._all_stamps()
         for lesson in lessons:
             self.filings += lesson.teaches
@@ -163,6 +143,8 @@ class ClusterMap:
         number = int(cosines.argmax())
         winner = self.neurons[number]
         winner.mass += 1
+        if winner.mass <= LEAST_MEMBERS:
+            winner.since = self.filings
         # Only its own cluster follows the winner, or a common effect would wear away its rare neighbours.
         near = [
             (other, neuron)
@@ -179,23 +161,23 @@ class ClusterMap:
         return number
 
     def _recruit(self, point: Vectors, cosines: Vectors) -> int:
-        """Give an unfamiliar effect a neuron beside the nearest. It founds a cluster once enough others join it."""
+        """Give an unfamiliar effect a neuron beside the nearest. With enough others, it founds a cluster."""
         if self.neurons:
             nearest = self.neurons[cosines.argmax()]
             aside = (0.7 * unit(point[:2])).tolist()
             neuron = Neuron(nearest.cluster, nearest.x + aside[0], nearest.y + aside[1], 1)
         else:
             neuron = Neuron(self._new_cluster(), _SIDE / 2, _SIDE / 2, 1)
-        if len(self.neurons) < MOST_NEURONS:
+        neuron.since = self.filings
+        if len(self.neurons) < SETTLED_NEURONS + TRIAL_NEURONS + len(self.labels):
             self.neurons.append(neuron)
             self.weights = np.vstack([self.weights, point])
             return len(self.neurons) - 1
-        # The lightest neuron makes way. Ties go round in turn, so that a newcomer has time to gather others.
-        sizes = Counter(other.cluster for other in self.neurons)
-        number = min(
-            (number for number, other in enumerate(self.neurons) if sizes[other.cluster] > 1),
-            key=lambda number: (self.neurons[number].mass, (number - self.filings) % MOST_NEURONS),
-        )
+        # The oldest neuron on trial makes way, so a new kind always has time to gather members, however old
+        # the map is. A cluster's heaviest neuron is never on trial.
+        heaviest = self._membership().argmax(1)
+        on_trial = np.setdiff1d(np.arange(SETTLED_NEURONS, len(self.neurons)), heaviest).tolist()
+        number: int = min(on_trial, key=lambda other: self.neurons[other].since)
         self.neurons[number], self.weights[number] = neuron, point
         return number
 
@@ -246,12 +228,7 @@ class ClusterMap:
 
     def _relabel(self) -> None:
         for cluster, label in self.labels.items():
-            members = [self.neurons[number] for number in self._members(cluster)]
-            votes: Counter[Label] = sum((neuron.votes for neuron in members), Counter())
-            votes[UNNAMED] = int(_LABEL_SHARE * sum(neuron.voters for neuron in members))
-            leader, count = votes.most_common(1)[0]
-            if count > _LABEL_LEAD * votes[label]:
-                self.labels[cluster] = leader
+            self.labels[cluster] = elect([self.neurons[number] for number in self._members(cluster)], label)
 
     def to_json(self) -> str:
         stored = {

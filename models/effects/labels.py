@@ -1,9 +1,10 @@
-"""Training labels: which clauses of which patents state which kinds of effect. They hold no text."""
+"""Which clauses of which patents state which kinds of effect. Training labels hold no text."""
 
 from pathlib import Path
 
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
+from schemas.effects import Span
 from schemas.errors import InvalidInputError
 from schemas.numbers import document_key
 
@@ -20,6 +21,16 @@ class Labelled(BaseModel):
     complete: bool = Field(
         default=True, description="False: only these spans were judged, and no kind means no effect."
     )
+
+
+class Answer(BaseModel):
+    """A patent for scoring."""
+
+    id: str
+    title: str = ""
+    abstract: str
+    spans: list[Span]
+    effects: list[str] = Field(default=[], description="Kinds, the main one first.")
 
 
 def read_labels(path: Path) -> dict[str, Labelled]:

@@ -26,7 +26,7 @@ _LONGEST_CLAUSE = 400
 _CHARACTERS_A_PASS = 12_000
 # The word list overrides a "no" only where the classifier is in doubt. Chosen on held-out labels.
 _LISTED_CHANCE = 0.3
-_WORDING_WEIGHT = 2.0
+_WORDING_WEIGHT = 3.0
 
 
 class Text(NamedTuple):
@@ -144,11 +144,11 @@ class EffectModel:
             kind = self.network.kinds[chances[row].argmax()]
             if own := _own(statement.clause):
                 kind, features[row] = own.kind, direction(own.kind)
-            elif kind == GENERAL:
+            elif kind == GENERAL and not unlisted_label(statement.clause.words):
                 features[row] = direction(OTHER)
             elif not statement.clause.mentions.named:
-                # An effect that the network cannot place lies by its wording, so its like can found a cluster.
-                doubt = 1 if kind == OTHER else (1 - chances[row].max()) ** 2
+                # What the network cannot place lies by its wording, so that its like can found a cluster.
+                doubt = 1 if kind in (OTHER, GENERAL) else (1 - chances[row].max()) ** 2
                 features[row, :WORD_WIDTH] += _WORDING_WEIGHT * doubt * self._wording(statement.clause)
             kinds[statement.owner][kind].append(row)
             votes[statement.owner] += weights[row] * chances[row]

@@ -14,15 +14,16 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from models.effects.clauses import words_of
-from models.effects.cluster_map import ClusterMap
+from models.effects.cluster_map import LEAST_MEMBERS, ClusterMap
 from models.effects.labels import Labelled
 from models.effects.model import EffectModel, Parsed, Text
 from models.effects.network import PADDING, UNKNOWN, WORD_WIDTH, Clause, EffectNetwork
-from models.effects.space import GENERAL, OTHER, Finding, Reading, direction
+from models.effects.space import GENERAL, OTHER, Finding, direction
 from models.effects.words import WordList
 from models.encoder import Encoder
 from models.training import fit
 from schemas.effects import Span
+from schemas.errors import InvalidInputError
 
 Item = TypeVar("Item")
 
@@ -33,7 +34,7 @@ _LISTED_A_KIND = 600
 _MAPPED_A_KIND = 400
 _TEXTS_MINED = 20_000
 _TEXTS_MAPPED = 8000
-_LEAST_TO_FOUND = 10
+_CLEAR = 0.7
 
 
 class Example(NamedTuple):
@@ -58,10 +59,13 @@ def kinds_of_clauses(clauses: Sequence[Span], labelled: Labelled) -> list[list[s
     ]
 
 
-def as_labels(model: EffectModel, reading: Reading) -> Labelled:
-    """A model's own reading, to stand in for labels that an office lacks."""
-    spans = [(*span, [_kind(model, finding)]) for finding in reading.findings for span in finding.spans]
-    return Labelled(id="", spans=[*spans, *((*span, [GENERAL]) for span in reading.spans)])
+def borrowed_labels(model: EffectModel, texts: Mapping[str, Text]) -> dict[str, Labelled]:
+    """A trained model's readings, to stand in for labels that an office lacks."""
+    labels = {}
+    for key, reading in zip(texts, model.read(list(texts.values())), strict=True):
+        spans = [(*span, [_kind(model, finding)]) for finding in reading.findings for span in finding.spans]
+        labels[key] = Labelled(id=key, spans=[*spans, *((*span, [GENERAL]) for span in reading.spans)])
+    return labels
 
 
 def _kind(model: EffectModel, finding: Finding) -> str:
@@ -102,7 +106,8 @@ def _listed(model: EffectModel, texts: Sequence[Text]) -> list[Stated]:
         for clause in patent.clauses[1:]:
             kinds = {attribute.kind for attribute in clause.mentions.named}
             if clause.mentions.stated and len(kinds) == 1:
-                found[(*kinds, clause.text.isascii())].append(Stated(patent.title, clause, [*kinds]))  # type: ignore[index]
+                kind = kinds.pop()
+                found[kind, clause.text.isascii()].append(Stated(patent.title, clause, [kind]))
     return [stated for group in found.values() for stated in group[:_LISTED_A_KIND]]
 
 
@@ -155,15 +160,19 @@ def _example(model: EffectModel, text: Text, labelled: Labelled) -> Example:
 
 
 def fit_first_map(model: EffectModel, texts: Sequence[Text]) -> ClusterMap:
-    """Common kinds are thinned, so that each rare one gets neurons of its own."""
+    """From clear cases, with common kinds thinned, so that each rare kind gets neurons of its own."""
     by_kind = defaultdict(list)
     for start in tqdm(range(0, len(texts), 500), "effects: mapping", mininterval=2):
         for reading in model.read(texts[start : start + 500]):
             for finding in reading.findings:
-                by_kind[_kind(model, finding)].append(finding)
+                kind = _kind(model, finding)
+                if direction(kind) @ finding.features > _CLEAR:
+                    by_kind[kind].append(finding)
     findings = [finding for group in by_kind.values() for finding in group[:_MAPPED_A_KIND]]
-    count = sum(len(group) >= _LEAST_TO_FOUND for group in by_kind.values())
-    return ClusterMap.fitted(findings, max(count, 1)) if findings else ClusterMap()
+    count = sum(len(group) >= LEAST_MEMBERS for group in by_kind.values())
+    if not count:
+        raise InvalidInputError("these patents state too few effects to map: train on a larger back file")
+    return ClusterMap.fitted(findings, count)
 
 
 def train_effects(
@@ -216,5 +225,7 @@ def train_effects(
             repr((vocabulary, labelled, network.kinds, tune_encoder)).encode()
         ).hexdigest(),
     )
-    model.first_map = fit_first_map(model, sample[:_TEXTS_MAPPED])
+    model.first_map = fit_first_map(
+        model, [*dict.fromkeys([text for text, _ in labelled] + sample)][:_TEXTS_MAPPED]
+    )
     return model

@@ -22,6 +22,7 @@ Role = Literal["up", "down", "more", "less", "phrases"]
 # For attributes that no list holds: a verb of change, then the few words that end the clause.
 _UNLISTED = [
     ("{}提高", "better {}", re.compile("(?:提高|提升|增强|改善)了?(?:.*的)?([^的了、 ]{2,8})$")),
+    ("{}提高", "better {}", re.compile("具有(?:.*的)?([^的了、 ]{2,6}(?:效果|功能|作用))$")),
     ("{}减少", "less {}", re.compile("(?:降低|减少|减轻|防止|避免)了?(?:.*的)?([^的了、 ]{2,8})$")),
     ("{}提高", "better {}", re.compile(r" (?:improv|enhanc|increas)\w* (?:the )?(\w+(?: \w+)?)(?: of |$)")),
     ("{}减少", "less {}", re.compile(r" (?:reduc|decreas|prevent)\w* (?:the )?(\w+(?: \w+)?)(?: of |$)")),
