@@ -8,8 +8,8 @@ _LONG_CLAUSE = 32
 _SHORT_CLAUSE = 8
 
 _TRANSITION = (
-    r"(?:\b(?<!group )(?:that |which |and )?(?:further )?(?:compris(?:ing|es)|consist(?:ing|s) (?:essentially )?of|"
-    r"includ(?:ing|es))(?: the (?:following )?steps(?: of)?)?"
+    r"(?:\b(?<!group )(?:that |which |and )?(?:further )?"
+    r"(?:compris(?:ing|es)|consist(?:ing|s) (?:essentially )?of|includ(?:ing|es))(?: the (?:following )?steps(?: of)?)?"
     r"|(?:具体|主要|依次|还)?(?:包括|包含)有?(?:以下|如下|下列|下述)?(?:几个)?(?:步骤(?:如下)?|组分)?"
     r"|(?:包括|具体)?的?步骤(?:为|如下|是))"
 )

@@ -25,6 +25,7 @@ _MONTH_NAME = re.compile(
     r"(?:(\d{1,2})(?:st|nd|rd|th)?[-,/ ]{1,2})?(\d{4})",
     re.ASCII,
 )
+_SHORT_YEAR = "is ambiguous: its year has two digits; write it as YYYY-MM-DD"
 # Not calendar.month_name, which follows the locale.
 _MONTHS = "january february march april may june july august september october november december"
 
@@ -73,7 +74,7 @@ def _numbers(text: str) -> tuple[int, int, int]:
     if match := _YEAR_LAST.fullmatch(text):
         first, second = int(match[1]), int(match[2])
         if len(match[3]) == 2:
-            raise InvalidInputError("is ambiguous: its year has two digits; write it as YYYY-MM-DD")
+            raise InvalidInputError(_SHORT_YEAR)
         if first != second and max(first, second) <= 12:
             raise InvalidInputError(
                 "is ambiguous: it could be day/month/year or month/day/year; write it as YYYY-MM-DD"
@@ -83,6 +84,8 @@ def _numbers(text: str) -> tuple[int, int, int]:
         for number, name in enumerate(_MONTHS.split(), start=1):
             if name.startswith(match[2]):
                 return int(match[4]), number, int(match[1] or match[3] or 0)
+    if re.fullmatch(r"\d\d?[-/ ][a-z]{3}[-/ ]\d\d", text):
+        raise InvalidInputError(_SHORT_YEAR)
     if re.fullmatch(r"\d{5}(?:\.\d+)?", text):
         raise InvalidInputError(
             "is ambiguous: a spreadsheet's day number counts from 1900 or 1904; format the cell as a date"

@@ -85,6 +85,8 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
             keys.append(f"application:{application_key(self.id)}")
         if self.application_number:
             keys.append(f"application:{application_key(self.application_number, id=self.id)}")
+            # A pending filing's docket id names no office, so a bare number must also meet as it is.
+            keys.append(f"application:{application_key(self.application_number)}")
         if self.family_id:
             keys.append(f"family:{self.family_id}")
         return tuple(dict.fromkeys(keys))
@@ -179,6 +181,18 @@ def make_event(fields: Mapping[str, object]) -> Event:
     event = _validate(dict(fields))
     _check_size(event.to_json())
     return event
+
+
+def event_schema() -> dict[str, Any]:
+    """The JSON Schema of the plain form, for publishers. `parse_event` also reads looser spellings."""
+    rules = [
+        {"required": ["type"], "properties": {"type": {"const": "withdrawn"}}},
+        {"required": ["title"], "properties": {"title": {"minLength": 1}}},
+        {"required": ["abstract"], "properties": {"abstract": {"minLength": 1}}},
+        {"required": ["claims"], "properties": {"claims": {"minItems": 1}}},
+    ]
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, **Event.model_json_schema(), "anyOf": rules}
 
 
 def parse_json_object(raw: bytes | str) -> dict[str, Any]:

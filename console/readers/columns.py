@@ -71,11 +71,18 @@ _HEADERS = {
 }
 _TEXT_FIELDS = ("title", "abstract", "claims")
 _NUMBER_FIELDS = ("id", "publication_number", "application_number")
+# A data frame saves 7 as "7.0" if its column has a gap. Not ids, where ".0" may be a check digit.
+_WHOLE_NUMBER_FIELDS = ("family_id", "revision", "filing_date", "priority_date", "publication_date")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
 _LONGEST_HEADER = 80
 
 _EMPTY = re.compile(r"[-–—/]{0,2}|#?n/a|null|nan|none|无", re.IGNORECASE)
 _FORCED_TEXT = re.compile(r'="(.*)"')
 _ROUNDED = re.compile(r"\d[.,]\d+E\+?\d\d|\dE\+\d\d", re.IGNORECASE)
+_KIND_OF_PATENT = re.compile(
+    r"patent|application|grant|utility|design|plant|reissue|invention|发明|实用|外观|^[a-z]\d?$",
+    re.IGNORECASE,
+)
 _SEPARATOR = re.compile(r"[;；|\n]")
 _CITATION_SEPARATOR = re.compile(r"[;；|\n，、]|,(?!\d{3}(?!\d))")
 _CITATION = re.compile(r"(?!\d{4}[-./]\d\d?[-./])(?=\D*\d)[ -~]{1,100}")
@@ -120,6 +127,9 @@ class Columns:
                 fields[field] = value
 
         _settle_numbers(fields)
+        for field in fields.keys() & _WHOLE_NUMBER_FIELDS:
+            if whole := _WHOLE_NUMBER.fullmatch(str(fields[field])):
+                fields[field] = whole[1]
         for field in _TEXT_FIELDS:
             if field in fields:
                 fields[field] = str(fields[field])
@@ -137,7 +147,8 @@ class Columns:
             fields.setdefault(
                 "family_id", min(filter(None, map(str.strip, _SEPARATOR.split(members))), default=None)
             )
-        if "type" in fields and not _is_event_type(str(fields["type"])):
+        # In a database's export, "Type" is the kind of patent. Any other value is the event's to judge.
+        if _KIND_OF_PATENT.search(str(fields.get("type"))):
             del fields["type"]
         return {field: value for field, value in fields.items() if value not in (None, "", [])}
 
@@ -145,7 +156,7 @@ class Columns:
 def _value(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
-    text = cell.strip()
+    text = cell.replace("\0", " ").strip()
     if forced := _FORCED_TEXT.fullmatch(text):
         text = forced[1]
     return None if _EMPTY.fullmatch(text) else text
@@ -160,13 +171,6 @@ def _settle_numbers(fields: dict[str, Any]) -> None:
     if publication and str(fields.get("id")).isdigit() and is_publication_number(str(publication)):
         del fields["id"]
     fields.setdefault("id", publication or fields.get("application_number"))
-
-
-def _is_event_type(cell: str) -> bool:
-    """In a database's export, "Type" is the kind of patent instead. Anything else is the event's to judge."""
-    return not re.search(
-        r"patent|application|grant|utility|design|invention|发明|实用|外观", cell, re.IGNORECASE
-    )
 
 
 def _as_list(cell: str) -> str | list[Any]:

@@ -1,0 +1,58 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from schemas.ipc import is_ipc, normalise_symbol, symbol_path, symbols_in
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A01D  41/12",
+        "a01d41/12",
+        "A01D 41/12 (2006.01)I",
+        "A01D0041120000",
+        "A01D041/12",
+        "Ａ０１Ｄ４１／１２",
+        "A 01D  41/12   A",
+        "A01D  41/12        20060101AFI20191025BHEP",
+    ],
+)
+def test_spellings_of_one_symbol(text):
+    assert symbols_in(text) == ["A01D41/12"]
+
+
+def test_a_longer_subgroup_is_another_subgroup():
+    assert symbols_in("H01M10/05 H01M10/052 H01M0010052000 H01M10/50") == [
+        "H01M10/05",
+        "H01M10/052",
+        "H01M10/50",
+    ]
+
+
+@pytest.mark.parametrize("separator", [";", ";;", "；", " | ", ", ", "\n", "(2006.01)I;", " "])
+def test_a_list_in_one_cell(separator):
+    symbols = ["H01L21/02", "Y02E10/50", "H01L", "C12N2501/515"]
+    assert symbols_in(separator.join(symbols)) == symbols
+
+
+@pytest.mark.parametrize("text", ["", "-", "14-02", "Z01B1/00", "none given", "709228"])
+def test_what_is_no_symbol_is_passed_over(text):
+    assert (symbols_in(text), normalise_symbol(text), symbol_path(text)) == ([], None, ())
+
+
+def test_a_path_goes_as_deep_as_the_code():
+    assert symbol_path("g01n 33/16") == ("G", "G01", "G01N", "G01N33/00")
+    assert symbol_path("G01N33") == symbol_path("G01N33/16")
+    assert symbol_path("H01L") == ("H", "H01", "H01L")
+    assert symbol_path("H01") == ("H", "H01")
+
+
+def test_symbols_that_only_the_cpc_has():
+    assert [is_ipc(code) for code in ("H01L21/02", "H", "Y02E", "C12N2501/00")] == [True, True, False, False]
+
+
+@given(st.text("AHY01259 /;.(a", max_size=30))
+def test_reading_twice_changes_nothing(text):
+    symbols = symbols_in("G01N" + text)
+    assert symbols_in(symbols) == symbols

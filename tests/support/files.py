@@ -1,0 +1,19 @@
+"""Writes a file and reads it back, for the readers' tests."""
+
+import pytest
+
+from console.readers import read_events
+
+
+@pytest.fixture
+def read_file(tmp_path):
+    def read(name, content, **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return list(read_events(tmp_path / name, **options))
+
+    return read
+
+
+def outline(records):
+    """Each event's id, and each bad record's place within its file."""
+    return [getattr(record, "id", None) or record.place.partition(", ")[2] for record in records]
