@@ -17,7 +17,7 @@ from schemas.numbers import invention_key
 from schemas.result import Result
 from schemas.terms import terms_of
 from schemas.text import Language
-from schemas.timing import Dates
+from schemas.timing import Dates, cutoff_of
 from search.filters import Not, OneOf
 
 Side = Literal["published", "pending"]
@@ -26,19 +26,8 @@ SIDES: tuple[Side, ...] = ("published", "pending")
 # Keyword fields hold lists of strings. An index is generic over these two tables and `Document.fields()`.
 LEVEL_FIELDS = ("section", "class", "subclass", "main_group")
 KEYWORD_FIELDS = (
-    *(
-        "key",
-        "invention",
-        "kin",
-        "language",
-        "ipc_path",
-        "applicant",
-        "effect",
-        "routing",
-        "flags",
-        "rests_on",
-    ),
-    *LEVEL_FIELDS,
+    *("key", "invention", "kin", "side", "year", "language", "applicant"),
+    *("ipc_path", *LEVEL_FIELDS, "effect", "routing", "flags", "rests_on"),
 )
 DATE_FIELDS = ("filing_date", "priority_date", "publication_date")
 
@@ -181,6 +170,8 @@ class Document:
             "key": [self.key],
             "invention": [invention_key(number) for number in numbers],
             "kin": sorted(event.kin),
+            "side": [self.side],
+            "year": [str(day.year)] if (day := cutoff_of(event.dates)) else [],
             "language": [event.language],
             "ipc_path": [*(symbol for path in own for symbol in path), *(event.ipc or event.cpc)],
             "applicant": list(event.applicants),

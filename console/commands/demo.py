@@ -46,9 +46,7 @@ def demo(
 
             serve_desk(settings, port=port, open_browser=interactive)
         else:
-            print(
-                "Next: `patsift demo --serve` for the examiner's desk, `patsift load FILE` for your own patents."
-            )
+            print("Next: `patsift demo --serve` opens the desk; `patsift load FILE` adds your patents.")
 
 
 def _process_and_print(settings: "Settings") -> None:

@@ -13,7 +13,7 @@ from tasks.lifecycle import current
 TOPICS = {
     "kettle": (
         "Kettle with a self-descaling heating plate",
-        "An electric kettle flexes its heating plate after each boil so that limescale cracks off into a trap.",
+        "An electric kettle flexes its heating plate after each boil so that scale cracks off into a trap.",
     ),
     "ladder": (
         "Folding ladder with levelling feet",
