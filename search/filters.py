@@ -4,6 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+# Beside a document's own fields, a filter may name these two.
+TERMS = "terms"  # A keyword field that holds the terms of every view.
+CITABLE_FROM = "citable_from"  # A date field: see `search.rules.citable_from`.
+
 
 @dataclass(frozen=True)
 class OneOf:

@@ -1,8 +1,8 @@
 """The one protocol behind which Elasticsearch and the embedded index stand."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,19 @@ from search.filters import EVERYTHING, Filter
 
 Address = tuple[Side, str]
 
+# Elasticsearch's own limits, applied to both indexes so that they answer alike.
+DEEPEST_MATCH = 10_000
+MOST_QUERY_TERMS = 512
+FACET_SIZE = 200
+
 
 @dataclass(frozen=True)
 class Query:
-    """BM25 over weighted terms, cosine to a vector, or (with neither) the filter alone."""
+    """BM25 over weighted terms, cosine to a vector, or (with neither) the filter alone, newest first.
+
+    BM25 takes its statistics from all of `sides` together, and from no other side. Only the heaviest
+    `MOST_QUERY_TERMS` count, and empty `terms` match nothing. The filter alone scores 0.
+    """
 
     size: int
     where: Filter = EVERYTHING
@@ -24,8 +33,7 @@ class Query:
     vector: NDArray[np.float32] | None = None
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     card: Card
     score: float
 
@@ -45,31 +53,64 @@ class Note:
     version: str | None = None
 
 
-class Index(Protocol):
+@dataclass(frozen=True)
+class IndexStatus:
+    kind: str
+    format: int
+    encoder: str | None  # None until something has been stored.
+    dimensions: int | None
+    documents: dict[Side, int]  # Without tombstones.
+    bytes: int
+    reindexing_to: str | None  # The encoder of a reindex that is running or was interrupted.
+
+
+class Documents(Protocol):
     """Every method raises UnavailableError in an outage. Only `get` and `scan` see tombstones."""
 
     def get(self, addresses: Sequence[Address]) -> dict[Address, Document]:
-        """Read the latest writes, searchable yet or not."""
+        """Read the latest writes, searchable yet or not. Vectors come back rounded to eight bits."""
 
     def write(self, documents: Sequence[Document], *, refresh: bool = True) -> list[bool]:
-        """Store each document if its `version` is still current, and set its new one. False is a conflict."""
+        """Store each document if its `version` is still current, and set its new one. False is a conflict.
+
+        A document that can never be stored raises InvalidInputError. After any error, some of the
+        others may have been stored.
+        """
+
+    def refresh(self) -> None:
+        """Make everything that has been written searchable."""
 
     def search(self, queries: Sequence[Query]) -> list[list[Match]]:
         """Answer all the queries in one round trip, each best first."""
 
     def browse(self, query: Query, *, offset: int = 0, facets: Sequence[str] = ()) -> Page:
-        """One page of whole documents, with the total and the counts of keyword fields."""
+        """One page of whole documents, with the total and each facet's `FACET_SIZE` largest counts.
+
+        A vector matches its `offset + size` nearest documents.
+        """
 
     def cross_count(self, rows: str, columns: str, query: Query) -> dict[tuple[str, str], int]:
         """Count the matching documents for each pair of values of two keyword fields."""
 
-    def scan(self, where: Filter = EVERYTHING, sides: Sequence[Side] = SIDES) -> Iterator[Document]:
-        """Stream every matching document."""
+    def scan(
+        self, where: Filter = EVERYTHING, sides: Sequence[Side] = SIDES
+    ) -> Generator[Document, None, None]:
+        """Stream every matching document written so far, in no particular order."""
+
+
+class Notes(Protocol):
+    """A shelf's name is lower-case letters and underscores. Notes are readable as soon as written."""
 
     def read_notes(self, shelf: str, keys: Sequence[str] | None = None) -> dict[str, Note]:
         """The named notes of a shelf, or all of them."""
 
     def write_note(self, shelf: str, key: str, note: Note) -> bool:
         """Store the note if its `version` is still current (None: it is new). False is a conflict."""
+
+
+class Index(Documents, Notes, Protocol):
+    """One object may be shared between threads."""
+
+    def status(self) -> IndexStatus: ...
 
     def close(self) -> None: ...

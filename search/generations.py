@@ -1,0 +1,72 @@
+"""What an index must provide so that it can be rebuilt while in use.
+
+A generation is one complete set of documents, whose vectors all come from one encoder. One generation is
+live. A reindex fills a draft beside it, and then promotes the draft.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, Protocol
+
+from schemas.errors import FormatError, UnavailableError
+from search.document import Side
+from search.index import Address, Documents, Notes
+
+FORMAT = 1
+
+# How far a copy has come: the last change seen in each part of a store.
+Cursor = Mapping[str, int]
+
+
+class Generation(NamedTuple):
+    name: str
+    encoder: str
+    dimensions: int
+
+
+class Generations(NamedTuple):
+    live: Generation | None
+    drafts: list[Generation]
+
+
+class GenerationClosedError(UnavailableError):
+    """The generation is frozen or gone. Another may have taken its place."""
+
+
+class Store(Documents, Protocol):
+    """The documents of one generation."""
+
+    def changes(self, cursor: Cursor, size: int) -> Iterator[tuple[list[Address], Cursor]]:
+        """What was written between the cursor and now, in batches, each with the cursor that follows it."""
+
+    def set_frozen(self, frozen: bool) -> None:
+        """Refuse writes, or accept them again. Once frozen, `changes` lists every write ever accepted."""
+
+    def counts(self, *, tombstones: bool) -> dict[Side, int]: ...
+
+    def bytes_used(self) -> int: ...
+
+
+class Backend(Notes, Protocol):
+    kind: str
+
+    def generations(self) -> Generations: ...
+
+    def create(self, generation: Generation, *, live: bool) -> None:
+        """Add an empty generation, unless one of that name exists."""
+
+    def store(self, generation: Generation) -> Store: ...
+
+    def promote(self, draft: Generation, live: Generation) -> None:
+        """In one step, make the draft live and delete what was live."""
+
+    def discard(self, draft: Generation) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def check_format(found: object, what: str) -> None:
+    if found != FORMAT:
+        raise FormatError(
+            f"{what} has format {found or 'unknown'}, and this patsift reads format {FORMAT}. "
+            "Use the patsift release that wrote it, or move it away."
+        )

@@ -1,0 +1,150 @@
+"""The index as the rest of patsift sees it: whichever generation is live, and never a mix of encoders."""
+
+import heapq
+import time
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
+from operator import itemgetter
+from typing import TypeVar
+
+from schemas.errors import FormatError, InvalidInputError, UnavailableError
+from search.document import SIDES, Document, Side
+from search.filters import EVERYTHING, Filter
+from search.generations import FORMAT, Backend, Generation, GenerationClosedError, Store
+from search.index import DEEPEST_MATCH, MOST_QUERY_TERMS, Address, IndexStatus, Match, Note, Page, Query
+
+T = TypeVar("T")
+
+# A reindex freezes writes while it copies the last changes, which takes a moment.
+FREEZE_PATIENCE_SECONDS = 20.0
+_POLL_SECONDS = 0.1
+
+
+class LiveIndex:
+    def __init__(self, backend: Backend, encoder: str | None, dimensions: int | None) -> None:
+        self._backend = backend
+        self._encoder, self._dimensions = encoder, dimensions
+        self._current: tuple[Generation, Store] | None = None
+        if encoder is not None:
+            try:
+                self._connect()
+            except BaseException:
+                backend.close()
+                raise
+
+    def get(self, addresses: Sequence[Address]) -> dict[Address, Document]:
+        return self._call(lambda store: store.get(addresses), {}) if addresses else {}
+
+    def write(self, documents: Sequence[Document], *, refresh: bool = True) -> list[bool]:
+        # A version ties a rewritten document to the generation, and so the encoder, that it was read from.
+        if self._encoder is None and any(document.version is None for document in documents):
+            raise ValueError("Name the encoder in open_index to add documents.")
+        if not documents:
+            return []
+        return self._call(lambda store: store.write(documents, refresh=refresh), [False] * len(documents))
+
+    def refresh(self) -> None:
+        self._call(lambda store: store.refresh(), None)
+
+    def search(self, queries: Sequence[Query]) -> list[list[Match]]:
+        matches: list[list[Match]] = [[] for _ in queries]
+        asked = {place: _bounded(query) for place, query in enumerate(queries) if query.sides and query.size}
+        if asked:
+            answers = self._call(lambda store: store.search(list(asked.values())), [[] for _ in asked])
+            for place, answer in zip(asked, answers, strict=True):
+                matches[place] = answer
+        return matches
+
+    def browse(self, query: Query, *, offset: int = 0, facets: Sequence[str] = ()) -> Page:
+        query = _bounded(query, offset)
+        empty = Page([], 0, {name: {} for name in facets})
+        if not query.sides:
+            return empty
+        return self._call(lambda store: store.browse(query, offset=offset, facets=facets), empty)
+
+    def cross_count(self, rows: str, columns: str, query: Query) -> dict[tuple[str, str], int]:
+        query = _bounded(query)
+        return self._call(lambda store: store.cross_count(rows, columns, query), {}) if query.sides else {}
+
+    def scan(
+        self, where: Filter = EVERYTHING, sides: Sequence[Side] = SIDES
+    ) -> Generator[Document, None, None]:
+        def begin(store: Store) -> tuple[Document | None, Generator[Document, None, None]] | None:
+            documents = store.scan(where, sides)
+            return next(documents, None), documents
+
+        # Only the start can follow a swap: starting again midway would repeat documents.
+        begun = self._call(begin, None) if sides else None
+        if begun and begun[0]:
+            try:
+                yield begun[0]
+                yield from begun[1]
+            finally:
+                begun[1].close()
+
+    def read_notes(self, shelf: str, keys: Sequence[str] | None = None) -> dict[str, Note]:
+        return self._backend.read_notes(shelf, keys) if keys is None or keys else {}
+
+    def write_note(self, shelf: str, key: str, note: Note) -> bool:
+        return self._backend.write_note(shelf, key, note)
+
+    def status(self) -> IndexStatus:
+        live, drafts = self._backend.generations()
+        documents, used = self._call(
+            lambda store: (store.counts(tombstones=False), store.bytes_used()), (dict.fromkeys(SIDES, 0), 0)
+        )
+        encoder, dimensions = (live.encoder, live.dimensions) if live else (None, None)
+        next_encoder = drafts[0].encoder if drafts else None
+        return IndexStatus(self._backend.kind, FORMAT, encoder, dimensions, documents, used, next_encoder)
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def _connect(self) -> tuple[Generation, Store] | None:
+        live = self._backend.generations().live
+        if live is None and self._encoder and self._dimensions:
+            # Processes that start together all ask for the same name, so one of them creates it.
+            self._backend.create(Generation("1", self._encoder, self._dimensions), live=True)
+            live = self._backend.generations().live
+        if live is None:
+            return None
+        if self._encoder is not None and (live.encoder, live.dimensions) != (self._encoder, self._dimensions):
+            raise FormatError(
+                f"The index holds vectors from encoder {live.encoder}, not {self._encoder}. Start again with "
+                "PATSIFT_ENCODER set to the index's encoder, or run `patsift reindex` to move to this one."
+            )
+        self._current = live, self._backend.store(live)
+        return self._current
+
+    def _call(self, action: Callable[[Store], T], when_empty: T) -> T:
+        deadline = time.monotonic() + FREEZE_PATIENCE_SECONDS
+        current = self._current or self._connect()
+        while current:
+            generation, store = current
+            try:
+                return action(store)
+            except GenerationClosedError:
+                live, drafts = self._backend.generations()
+                if live is None or (live == generation and not drafts):
+                    raise
+                if live != generation:
+                    current = self._connect()
+                elif time.monotonic() < deadline:
+                    time.sleep(_POLL_SECONDS)
+                else:
+                    raise UnavailableError(
+                        "The index refuses writes while a reindex is unfinished. If none is running, "
+                        "run `patsift reindex` to finish it, or `patsift reindex --abandon`."
+                    ) from None
+        return when_empty
+
+
+def _bounded(query: Query, offset: int = 0) -> Query:
+    if query.terms is not None and query.vector is not None:
+        raise ValueError("A query has terms or a vector, not both.")
+    if min(offset, query.size) < 0 or offset + query.size > DEEPEST_MATCH:
+        raise InvalidInputError(f"Only the first {DEEPEST_MATCH:,} matches can be listed. Narrow the search.")
+    if query.terms and (len(query.terms) > MOST_QUERY_TERMS or min(query.terms.values()) <= 0):
+        heaviest = heapq.nlargest(MOST_QUERY_TERMS, query.terms.items(), key=itemgetter(1))
+        return replace(query, terms={term: weight for term, weight in heaviest if weight > 0})
+    return query
