@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
+from schemas.errors import InvalidInputError
 from schemas.event import Event
 from schemas.ipc import symbol_path
 from schemas.terms import terms_of
 
+FEWEST_PATENTS = 50
 # Above this, two texts are one invention filed twice, and teach nothing about prior art.
 _SAME_TEXT = 0.8
 _IPC_WEIGHT = 0.25
@@ -31,6 +33,10 @@ def _symbols_of(event: Event) -> list[str]:
 
 class Corpus:
     def __init__(self, events: Sequence[Event]) -> None:
+        if len(events) < FEWEST_PATENTS:
+            raise InvalidInputError(
+                f"training needs {FEWEST_PATENTS} published patents, and has {len(events)}"
+            )
         self.events = events
         texts = [f"{event.title} {event.title} {event.abstract}" for event in events]
         self.fingerprint = hashlib.sha256("".join(texts).encode()).hexdigest()

@@ -38,3 +38,8 @@ def terms_of(text: str) -> list[str]:
         elif word not in _STOP_WORDS:
             terms.append(_stem(word[:_LONGEST_WORD]))
     return terms
+
+
+def telling_terms(joined: str) -> list[str]:
+    """Space-joined terms without the bare numbers, which in a patent mostly point into a drawing."""
+    return [term for term in joined.split() if not term.isdigit()]

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from schemas.numbers import invention_key
 from schemas.result import Timing, Views
-from schemas.terms import terms_of
+from schemas.terms import telling_terms, terms_of
 from schemas.timing import timing_of
 from search.document import SIDES, Card, Document, Side, ViewTerms
 from search.families import kin_of
@@ -43,10 +43,10 @@ def query_terms(
     text: str | ViewTerms, limit: int = QUERY_TERMS, rarity: Rarity | None = None
 ) -> dict[str, float]:
     """The most telling terms with their weights, few enough for any index's clause limit."""
-    views = ViewTerms("", " ".join(terms_of(text)), "") if isinstance(text, str) else text
     counts: dict[str, float] = defaultdict(float)
+    views = [[], terms_of(text), []] if isinstance(text, str) else map(telling_terms, text)
     for view, weight in zip(views, _VIEW_WEIGHTS, strict=True):
-        for term, count in Counter(view.split()).items():
+        for term, count in Counter(view).items():
             counts[term] += weight * count
     weights = {term: count**0.6 for term, count in counts.items()}
     best = sorted(weights, key=lambda term: -weights[term] * (rarity(term) if rarity else 1))

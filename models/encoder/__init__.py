@@ -12,7 +12,7 @@ from models.encoder.runtime import Encoder, embedding_text
 from models.store import find_weights, load_weights
 from schemas.settings import Settings
 
-__all__ = ["Encoder", "embedding_text", "fetch_encoder", "load_encoder"]
+__all__ = ["Encoder", "embedding_text", "fetch_encoder", "load_encoder", "open_base"]
 
 
 def load_encoder(settings: Settings, *, download: bool = True) -> Encoder:
@@ -30,6 +30,15 @@ def load_encoder(settings: Settings, *, download: bool = True) -> Encoder:
         identity.update(changes[name].numpy().tobytes())
     network = for_inference(network, choose_device(settings.device), settings.precision)
     return Encoder(f"{Path(base).name}-{identity.hexdigest()[:10]}", tokeniser, network)
+
+
+def open_base(settings: Settings, max_tokens: int, *, download: bool = True) -> Encoder:
+    """The untuned encoder in full precision, ready to be trained."""
+    base = base_name(settings)
+    tokeniser, network = open_backbone(
+        base_files(settings, download=download)[0], packed=base == DEFAULT_BASE
+    )
+    return Encoder(base, tokeniser, network.to(choose_device(settings.device)), max_tokens=max_tokens)
 
 
 @torch.no_grad()

@@ -1,5 +1,6 @@
 """Texts in, unit vectors out, in batches cut by token budget."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -19,12 +20,14 @@ MAX_TOKENS = 256
 _CHARACTERS_A_TOKEN = 12
 # On a CPU a batch should stay in the cache; on a GPU it should fill the card.
 _CPU_TOKENS, _GPU_TOKENS = 1024, 65536
+# "(12)", "（3a、3b）": they point into a drawing, and only make one office's abstracts look alike.
+_REFERENCE_SIGNS = re.compile(r" ?[(（]\d{1,4}[a-zA-Z'′]?(?:[,，、;；-] ?\d{1,4}[a-zA-Z'′]?){0,20}[)）]")
 
 
 def embedding_text(event: Event) -> str:
-    """Title and abstract. The claims stand in for a missing abstract."""
+    """Title and abstract without reference signs. The claims stand in for a missing abstract."""
     body = event.abstract if event.abstract.strip() else " ".join(event.claims[:3])
-    return f"{event.title} {body}"
+    return f"{event.title} {_REFERENCE_SIGNS.sub('', body)}"
 
 
 class Encoder:
@@ -42,8 +45,14 @@ class Encoder:
         tokeniser.enable_truncation(max_tokens)
 
     def tokenise(self, texts: Sequence[str]) -> list[list[int]]:
-        cut = [normalise(text[: self._max_characters]) for text in texts]
+        return [encoding.ids for encoding in self._tokeniser.encode_batch_fast(list(map(self._cut, texts)))]
+
+    def tokenise_pairs(self, pairs: Sequence[tuple[str, str]]) -> list[list[int]]:
+        cut = [(self._cut(first), self._cut(second)) for first, second in pairs]
         return [encoding.ids for encoding in self._tokeniser.encode_batch_fast(cut)]
+
+    def _cut(self, text: str) -> str:
+        return normalise(text[: self._max_characters])
 
     def vectors(self, sequences: TokenIds) -> Tensor:
         """Unit rows in the order given. Differentiable, for tuning."""

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from models.corpus import Corpus, codes_of
-from models.encoder.backbones import open_backbone
-from models.encoder.files import DEFAULT_BASE, base_files, base_name
-from models.encoder.precision import choose_device, mixed_precision
+from models.encoder import open_base
+from models.encoder.kernels import recording_extremes
+from models.encoder.precision import mixed_precision
 from models.encoder.runtime import Encoder, embedding_text
 from models.store import save_weights, to_int8
 from models.training import fit
@@ -26,6 +26,7 @@ TRAINING_TOKENS = 112
 _TEMPERATURE = 0.04
 _TEACHER_TEMPERATURE = 0.05
 _IPC_LOSS = 0.25
+_CALIBRATION_PATENTS = 128
 
 
 class SymbolHeads(nn.Module):
@@ -57,23 +58,23 @@ class SymbolHeads(nn.Module):
             if symbols:
                 wanted = functional.normalize(wanted, p=1).to(vectors.device)
                 loss = loss + functional.cross_entropy(10 * vectors @ head.T, wanted)
-        return loss
+        return _IPC_LOSS * loss
 
 
-def matching_loss(left: Tensor, right: Tensor) -> Tensor:
+def matching_loss(left: Tensor, right: Tensor, temperature: float = _TEMPERATURE) -> Tensor:
     """Row i of `left` belongs with row i of `right`, and with none of the others."""
-    logits = left @ right.T / _TEMPERATURE
+    logits = left @ right.T / temperature
     own = torch.arange(len(left), device=left.device)
     return (
         functional.cross_entropy(logits, own) + functional.cross_entropy(logits[:, : len(left)].T, own)
     ) / 2
 
 
-def neighbour_loss(vectors: Tensor, closeness: Tensor) -> Tensor:
+def neighbour_loss(vectors: Tensor, closeness: Tensor, temperature: float = _TEMPERATURE) -> Tensor:
     """Each patent should rank its batch-mates as words and IPC together do."""
     ignored = closeness.isnan() | torch.eye(len(vectors), dtype=torch.bool, device=vectors.device)
     wanted = (closeness / _TEACHER_TEMPERATURE).masked_fill(ignored, -1e4).softmax(1)
-    return functional.cross_entropy((vectors @ vectors.T / _TEMPERATURE).masked_fill(ignored, -1e4), wanted)
+    return functional.cross_entropy((vectors @ vectors.T / temperature).masked_fill(ignored, -1e4), wanted)
 
 
 def topical_batches(corpus: Corpus, generator: random.Random, topics: int) -> list[list[int]]:
@@ -88,18 +89,17 @@ def train_encoder(
     settings: Settings, corpus: Corpus, translations: Sequence[tuple[str, str]], target: Path, *, epochs: int
 ) -> None:
     """Tune the base encoder, and save what changed."""
-    base = base_name(settings)
-    tokeniser, network = open_backbone(base_files(settings, download=True)[0], packed=base == DEFAULT_BASE)
-    network.to(choose_device(settings.device))
-    before = {
-        name: weight.detach().clone() for name, weight in network.named_parameters() if weight.requires_grad
-    }
-    encoder = Encoder(base, tokeniser, network, max_tokens=TRAINING_TOKENS)
+    encoder = open_base(settings, TRAINING_TOKENS)
+    tuned = {name: weight for name, weight in encoder.network.named_parameters() if weight.requires_grad}
+    before = {name: weight.detach().clone() for name, weight in tuned.items()}
     _tune(encoder, corpus, translations, epochs, target.with_suffix(".checkpoint"))
     changes = {}
     for name, original in before.items():
-        changes[name], changes[f"{name}.scale"] = to_int8(network.get_parameter(name).detach() - original)
-    save_weights(target, changes, {"base": base})
+        changes[name], changes[f"{name}.scale"] = to_int8(tuned[name].detach() - original)
+    sample = random.Random(0).sample(corpus.events, min(len(corpus.events), _CALIBRATION_PATENTS))
+    with recording_extremes(encoder.network) as extremes:
+        encoder.embed([text for event in sample for text in (embedding_text(event), event.title)])
+    save_weights(target, changes | extremes, {"base": encoder.name})
 
 
 def _tune(
@@ -121,7 +121,7 @@ def _tune(
         texts = [event.abstract.replace(title, "") for event, title in zip(events, titles, strict=False)]
         texts += [embedding_text(event) for event in events[len(titles) :]]
         vectors, title_vectors = embed(texts + titles).split([len(texts), len(titles)])
-        loss: Tensor = _IPC_LOSS * heads(vectors, events) + 0.5 * matching_loss(title_vectors, vectors)
+        loss: Tensor = heads(vectors, events) + 0.5 * matching_loss(title_vectors, vectors)
         return loss + neighbour_loss(vectors, torch.from_numpy(corpus.closeness(rows)).to(vectors.device))
 
     def translation_loss(pairs: Sequence[tuple[str, str]]) -> Tensor:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import torch
 
+from models.matcher.joint_pairs import JointPairs
 from models.matcher.lexicon import Lexicon
 from models.matcher.mvan import VIEWS, Mvan, PairEncoder, Patent, shared_views
 from models.matcher.term_pairs import TermPairs
@@ -57,12 +58,18 @@ class Matcher:
         save_weights(path, trained | self.lexicon.to_tensors(), {"matcher": json.dumps(description)})
 
 
-def load_matcher(settings: Settings) -> Matcher:
+def load_matcher(settings: Settings, *, download: bool = False) -> Matcher:
     path = find_weights(settings, "matcher")
     tensors, metadata = load_weights(path)
     description = json.loads(metadata["matcher"])
     lexicon = Lexicon.from_tensors(tensors)
-    pair_encoder: PairEncoder = TermPairs(lexicon)
+    pair_encoder: PairEncoder
+    if description["form"] == "joint":
+        pair_encoder = JointPairs(
+            settings.model_copy(update={"encoder": description["base"]}), download=download
+        )
+    else:
+        pair_encoder = TermPairs(lexicon)
     network = Mvan(pair_encoder)
     network.load_state_dict(tensors, strict=False)
     return Matcher(weights_id(path), lexicon, network.eval(), description["weight"])

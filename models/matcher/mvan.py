@@ -32,6 +32,7 @@ class PairEncoder(nn.Module):
 
     width: int
     dropout: float
+    learning_rate: float
 
     def description(self) -> Mapping[str, Any]:
         """What loading must know to build it again."""
@@ -51,6 +52,15 @@ class Mvan(nn.Module):
         self.dropout = nn.Dropout(pair_encoder.dropout)
         self.fusion = nn.MultiheadAttention(width, HEADS, batch_first=True) if attention else None
         self.heads = nn.Linear(width, len(VIEWS) + 1)
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """For an optimiser. The new layers learn faster than a pretrained encoder may."""
+        own = [weight for name, weight in self.named_parameters() if not name.startswith("pair_encoder.")]
+        rate = self.pair_encoder.learning_rate
+        return [
+            {"params": list(self.pair_encoder.parameters()), "lr": rate},
+            {"params": own, "lr": max(rate, 2e-4)},
+        ]
 
     def forward(self, pairs: Sequence[Pair], present: Tensor) -> Tensor:
         """[pairs, 4] logits: each view's, then the fused one. A view that is not `present` has no say."""

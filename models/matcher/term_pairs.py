@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from models.matcher.lexicon import Lexicon
 from models.matcher.mvan import VIEWS, Pair, PairEncoder
+from schemas.terms import telling_terms
 
 _TERMS_A_VIEW = (16, 72, 72)
 _HIDDEN = 16
@@ -31,6 +32,7 @@ class _Side(NamedTuple):
 class TermPairs(PairEncoder):
     width = 32
     dropout = 0.05
+    learning_rate = 3e-3
 
     def __init__(self, lexicon: Lexicon, cached_views: int = 8192) -> None:
         super().__init__()
@@ -96,7 +98,7 @@ class TermPairs(PairEncoder):
 
     def _read_view(self, text: str, size: int) -> NDArray[np.float32]:
         """[size, 4]: the identity, damped count, rarity and order of appearance of the best terms."""
-        counts = Counter(text.split())
+        counts = Counter(telling_terms(text))
         known, unknown = self.lexicon.rows, len(self._strengths)
         # An unknown term can still meet itself, by a number that a float holds exactly.
         identities = [known.get(term) or unknown + zlib.crc32(term.encode()) % 2**23 for term in counts]

@@ -1,0 +1,175 @@
+"""patsift beside the stock stack, through every interface: python -m benchmarks.speed DATA FOLDER"""
+
+import os
+import random
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import count, cycle, islice
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from benchmarks.peer import seconds_of, stock_filings_per_second
+from benchmarks.stack import PATSIFT, Stack, stack_with_servers
+from console.commands.options import training_events
+from models.encoder import load_encoder
+from schemas.batches import batched
+from schemas.event import Event
+from search import open_index
+from tasks.pipeline import STAGES
+
+LANGUAGES = ("zh", "en")
+LONG_CLAIMS = 30
+
+
+class Inputs:
+    """The back file in a fixed shuffle of both languages, and new filings that are never sent twice."""
+
+    def __init__(self, data: Path, folder: Path) -> None:
+        self.folder = folder
+        self.back_file = training_events([data / language / "backfile.jsonl.gz" for language in LANGUAGES])
+        random.Random(0).shuffle(self.back_file)
+        self._new = {side: cycle(training_events([data / side / "incoming.jsonl.gz"])) for side in LANGUAGES}
+        self._numbers = count()
+
+    def filings(self, language: str, how_many: int, *, long: bool = False) -> list[Event]:
+        """With `long`, each borrows claims from the back file."""
+        claims = cycle(claim for old in self.back_file if old.language == language for claim in old.claims)
+        return [
+            event.model_copy(
+                update={"id": f"BENCH-{next(self._numbers)}", "application_number": None, "family_id": None}
+                | ({"claims": list(islice(claims, LONG_CLAIMS))} if long else {})
+            )
+            for event in islice(self._new[language], how_many)
+        ]
+
+    def workloads(self, how_many: int) -> Iterator[tuple[str, list[Event]]]:
+        for long in (False, True):
+            for language in LANGUAGES:
+                yield (
+                    f"{language}, {'long' if long else 'short'} claims",
+                    self.filings(language, how_many, long=long),
+                )
+
+    def file_of(self, events: Sequence[Event]) -> Path:
+        path = self.folder / f"input-{next(self._numbers)}.jsonl"
+        path.write_text("".join(f"{event.to_json()}\n" for event in events), encoding="utf-8")
+        return path
+
+
+def say(line: str) -> None:
+    print(line, flush=True)
+
+
+def command(environment: dict[str, str], *arguments: str | Path) -> tuple[float, float]:
+    """The seconds and peak megabytes of one command, start-up included."""
+    process = subprocess.Popen(
+        [PATSIFT, *arguments], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    ends = []
+    seconds = seconds_of(lambda: ends.append(os.wait4(process.pid, 0)))
+    _, process.returncode, usage = ends[0]
+    if process.returncode:
+        raise RuntimeError(f"patsift {arguments[0]} failed")
+    return seconds, usage.ru_maxrss / 1024
+
+
+def copy_to_elasticsearch(stack: Stack) -> None:
+    """Encoding the back file once is enough."""
+    settings = stack.settings
+    encoder = load_encoder(settings)
+    with (
+        closing(open_index(settings.model_copy(update={"elasticsearch_url": None}))) as embedded,
+        closing(open_index(settings, encoder=encoder.name, dimensions=encoder.dimensions)) as elastic,
+    ):
+        for batch in batched(embedded.scan(sides=["published"]), 1000):
+            elastic.write([replace(document, version=None) for document in batch])
+
+
+def time_queue(stack: Stack, name: str, filings: Sequence[Event], stock: float) -> None:
+    up = stack.up
+
+    def stage_seconds() -> list[float]:
+        return [up.metric("patsift_stage_seconds_sum", stage=stage) for stage in STAGES]
+
+    def through_the_queue() -> None:
+        done = up.metric("patsift_filings_total")
+        stack.send(event.to_json().encode() for event in filings)
+        up.wait_for_filings(done + len(filings), 3600)
+
+    before = stage_seconds()
+    rate = len(filings) / seconds_of(through_the_queue)
+    stages = zip(STAGES, 1000 * np.subtract(stage_seconds(), before) / len(filings), strict=True)
+    child = up.find("child")
+    say(
+        f"  queue, {name}: {rate:.1f}/s, {rate / stock:.1f}x; worker {child.memory_info().rss >> 20 if child else 0} MB; "
+        + ", ".join(f"{stage} {milliseconds:.1f}" for stage, milliseconds in stages)
+        + " ms a filing"
+    )
+
+
+def time_lone_filings(stack: Stack, inputs: Inputs) -> None:
+    filings = [event for language in LANGUAGES for event in inputs.filings(language, 15)]
+    for event in filings:
+        done = stack.up.metric("patsift_filings_total")
+        stack.send([event.to_json().encode()])
+        stack.up.wait_for_filings(done + 1)
+    ids = {event.id for event in filings}
+    seconds = [line["seconds"] for line in stack.up.lines() if line.get("id") in ids and "seconds" in line]
+    say(
+        "  one filing, publish to searchable: p50 {:.2f} s, p95 {:.2f} s".format(
+            *np.percentile(seconds, [50, 95])
+        )
+    )
+
+
+def main(
+    data: Annotated[
+        Path, typer.Argument(help="Holds zh/ and en/, each with a backfile and incoming filings.")
+    ],
+    folder: Annotated[Path, typer.Argument(help="A new folder for the servers, indexes and logs.")],
+    sizes: Annotated[list[int], typer.Option("--size")] = [3000, 30000],  # noqa: B006
+    filings: int = 256,
+    long_run: Annotated[int, typer.Option(help="Filings over which to watch the worker's memory.")] = 5000,
+) -> None:
+    folder.mkdir(parents=True)
+    inputs = Inputs(data, folder)
+    stock = {}
+    for name, sample in inputs.workloads(6):
+        same = [old for old in inputs.back_file[:5000] if old.language == sample[0].language]
+        stock[name] = stock_filings_per_second(sample, same)
+        say(f"stock stack, {name}: {stock[name]:.2f}/s")
+
+    with stack_with_servers(folder) as stack:
+        local = {name: value for name, value in stack.environment.items() if not name.endswith("_URL")}
+        say(f"--help: {command(local, '--help')[0]:.2f} s; demo: {command(local, 'demo')[0]:.1f} s")
+        for loaded, size in zip([0, *sizes], sizes, strict=False):
+            say(f"{size:,} patents")
+            seconds, megabytes = command(local, "load", inputs.file_of(inputs.back_file[loaded:size]))
+            say(f"  load, embedded: {(size - loaded) / seconds:.0f}/s, peak {megabytes:.0f} MB")
+            copy_to_elasticsearch(stack)
+            stack.up = stack.start("up")
+            say(f"  up is ready in {seconds_of(stack.up.wait_until_ready):.1f} s")
+            # Java compiles its hot paths only once they have run for a while.
+            time_queue(stack, "warming up", inputs.filings("zh", filings), stock["zh, short claims"])
+            for name, sample in inputs.workloads(filings):
+                time_queue(stack, name, sample, stock[name])
+            time_lone_filings(stack, inputs)
+            for part in range(long_run // 1000 if size == sizes[-1] else 0):
+                name = f"{LANGUAGES[part % 2]}, short claims"
+                time_queue(stack, f"long run, {name}", inputs.filings(name[:2], 1000), stock[name])
+            stack.up.stop()
+            for name, sample in islice(inputs.workloads(filings), 2):
+                seconds, megabytes = command(local, "run", inputs.file_of(sample))
+                say(
+                    f"  run, embedded, {name}: {filings / seconds:.1f}/s, {filings / seconds / stock[name]:.1f}x, peak {megabytes:.0f} MB"
+                )
+            say(f"  show: {command(local, 'show', sample[0].id)[0]:.2f} s")
+
+
+if __name__ == "__main__":
+    typer.run(main)

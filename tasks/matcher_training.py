@@ -1,0 +1,153 @@
+"""Trains MVAN on what retrieval really finds in the office's index: first by IPC, then by citations."""
+
+import heapq
+import zlib
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from typing import Literal, NamedTuple
+
+import torch
+from tqdm import tqdm
+
+from models.corpus import Corpus, codes_of
+from models.matcher import Matcher, load_matcher
+from models.matcher.joint_pairs import JointPairs
+from models.matcher.lexicon_training import train_lexicon
+from models.matcher.mvan import Mvan
+from models.matcher.term_pairs import TermPairs
+from models.matcher.training import Shortlist, fit_weight, score_by_weight, teach
+from models.store import own_weights
+from schemas.batches import batched
+from schemas.errors import InvalidInputError
+from schemas.ipc import symbol_path
+from schemas.numbers import invention_key
+from schemas.settings import Settings
+from search.document import Document
+from search.index import Index
+from search.retrieval import retrieve
+from tasks.citations import Citations, stored_queries
+from tasks.prior_art import split_by_language
+
+Form = Literal["terms", "joint"]
+Judge = Callable[[Document, Document], bool | None]
+
+# With fewer held-out citation queries than this, their score is mostly noise, and IPC decides instead.
+_FEWEST_HELD_OUT = 30
+_SHORTLIST = 40
+
+
+class Report(NamedTuple):
+    """nDCG@10 on the held-out queries."""
+
+    judged_by: str
+    queries: int
+    retrieval: float
+    current: float
+    trained: float
+    weight: float
+
+    @property
+    def kept(self) -> bool:
+        return self.trained > self.current
+
+
+def train_matcher(
+    index: Index,
+    settings: Settings,
+    citations: Sequence[Citations],
+    left_out: Collection[str],
+    *,
+    form: Form,
+    most_patents: int,
+    ipc_queries: int,
+) -> Report:
+    """Save the new model as the office's own if, and only if, it beats the current one."""
+    torch.manual_seed(0)
+    published = (document for document in index.scan(sides=["published"]) if document.key not in left_out)
+    patents = heapq.nsmallest(most_patents, published, key=_lot)
+    target = own_weights(settings, "matcher")
+    checkpoint = target.with_suffix(".checkpoint")
+    corpus = Corpus([patent.event for patent in patents])
+    lexicon = train_lexicon(corpus, [patent.terms for patent in patents], checkpoint)
+    network = Mvan(JointPairs(settings) if form == "joint" else TermPairs(lexicon, cached_views=500_000))
+    matcher = Matcher("new", lexicon, network, 1.0)
+
+    cited = {patent.key: (patent, set(map(invention_key, patent.event.cited))) for patent in patents}
+    for query, document in zip(citations, stored_queries(index, citations), strict=True):
+        cited.setdefault(document.key, (document, set()))[1].update(query.inventions)
+    answers = {key: keys for key, (_, keys) in cited.items() if keys and key not in left_out}
+    gather = partial(_shortlists, index, matcher, left_out, {patent.key: patent for patent in patents})
+    classified = [patent for patent in patents if codes_of(patent.event)]
+    by_ipc, held_by_ipc = _split(gather(classified[:ipc_queries], _shares_symbol))
+    by_citation, held_by_citation = _split(
+        gather([cited[key][0] for key in answers], partial(_is_cited, answers))
+    )
+
+    judged_by = "citations" if len(held_by_citation) >= _FEWEST_HELD_OUT else "shared IPC symbols"
+    held_out = held_by_citation if judged_by == "citations" else held_by_ipc
+    if not held_out:
+        raise InvalidInputError(
+            "no patent finds another that it cites or shares an IPC symbol with: load more"
+        )
+    teach(network, by_ipc, epochs=1, most_a_list=2, label="matcher, by IPC", checkpoint=checkpoint)
+    teach(network, by_citation, epochs=4, most_a_list=4, label="matcher, by citations", checkpoint=checkpoint)
+    retrieval, trained = fit_weight(matcher, held_out)
+    [current] = score_by_weight(load_matcher(settings), held_out, [1.0])
+    report = Report(judged_by, len(held_out), retrieval, current, trained, matcher.weight)
+    if report.kept:
+        matcher.save(target)
+    return report
+
+
+def _lot(document: Document) -> int:
+    """A fixed draw, so that a query held out once is held out from every later training too."""
+    return zlib.crc32(document.key.encode())
+
+
+def _split(lists: Sequence[tuple[Document, Shortlist]]) -> tuple[list[Shortlist], list[Shortlist]]:
+    return [one for query, one in lists if _lot(query) % 4], [
+        one for query, one in lists if not _lot(query) % 4
+    ]
+
+
+def _is_cited(answers: Mapping[str, set[str]], filing: Document, candidate: Document) -> bool:
+    numbers = filter(None, (candidate.event.id, candidate.event.application_number))
+    return not answers[filing.key].isdisjoint(map(invention_key, numbers))
+
+
+def _shares_symbol(filing: Document, candidate: Document) -> bool | None:
+    """Right if they share a whole symbol, wrong if not even a main group, else unknown."""
+    ours, theirs = codes_of(filing.event), codes_of(candidate.event)
+    if set(ours) & set(theirs):
+        return True
+    groups = {symbol_path(code) for code in ours}
+    return False if theirs and groups.isdisjoint(map(symbol_path, theirs)) else None
+
+
+def _shortlists(
+    index: Index,
+    matcher: Matcher,
+    left_out: Collection[str],
+    known: dict[str, Document],
+    queries: Sequence[Document],
+    judge: Judge,
+) -> list[tuple[Document, Shortlist]]:
+    """Retrieval's best for each query that finds anything right. `known` spares fetching a patent twice."""
+    lists = []
+    for batch in batched(tqdm(queries, "retrieving", mininterval=2), 64):
+        retrieved = retrieve(index, batch, sides=["published"], rarity=matcher.rarity)
+        for filing, found in zip(batch, retrieved, strict=True):
+            own = [one for one in split_by_language(filing, found)[0] if one.card.key not in left_out][
+                :_SHORTLIST
+            ]
+            if missing := [one.card.key for one in own if one.card.key not in known]:
+                known.update(
+                    (key, new) for (_, key), new in index.get([("published", key) for key in missing]).items()
+                )
+            candidates = [known[one.card.key] for one in own]
+            right = [judge(filing, candidate) for candidate in candidates]
+            if any(right):
+                lists.append(
+                    (filing, Shortlist(filing, [*candidates], [one.relevance for one in own], right))
+                )
+    return lists

@@ -1,0 +1,70 @@
+import pytest
+import torch
+
+from models.matcher import Matcher, load_matcher
+from models.matcher.joint_pairs import JointPairs
+from models.matcher.mvan import Mvan, multi_view_loss, shared_views
+from models.matcher.training import Shortlist, fit_weight, teach
+from models.store import own_weights
+from schemas.settings import Settings
+from search.document import make_document
+from tests.support.filings import TOPICS, filing
+
+
+def patent(topic, **fields):
+    return make_document("published", filing("P", topic, **fields), None)
+
+
+@pytest.fixture(scope="module")
+def matcher():
+    return load_matcher(Settings())
+
+
+def test_every_view_prefers_the_same_subject(matcher):
+    kettle, ladder = (patent(topic, claims=[f"1. {TOPICS[topic][1]}"]) for topic in ("kettle", "ladder"))
+    same, other = matcher.judge(kettle, [kettle, ladder])
+    for view in ("title", "abstract", "claims"):
+        assert getattr(same.views, view) > 0.5 > getattr(other.views, view)
+
+
+def test_a_view_that_one_side_lacks_is_null_and_has_no_say(matcher):
+    candidates = [patent("kettle"), patent("kettle", claims=["1. A beehive."])]
+    without, with_claims = matcher.judge(patent("kettle"), candidates)
+    assert without.views.claims is None
+    assert with_claims.views == without.views
+    assert with_claims.correction == pytest.approx(without.correction, abs=1e-5)
+
+
+def test_a_pair_with_no_view_in_common_is_left_as_retrieval_had_it(matcher):
+    [verdict] = matcher.judge(patent("kettle", abstract=""), [patent("kettle", title="")])
+    assert verdict.correction == 0
+    assert set(verdict.views.model_dump().values()) == {None}
+
+
+def test_a_missing_view_adds_nothing_to_the_loss():
+    logits = torch.zeros(2, 4, requires_grad=True)
+    multi_view_loss(logits, torch.tensor([[True, True, False]] * 2), torch.tensor([1.0, 0.0])).backward()
+    assert (logits.grad != 0).tolist() == [[True, True, False, True]] * 2
+
+
+def test_a_matcher_that_only_does_harm_gets_no_weight(matcher):
+    kettle, ladder = patent("kettle"), patent("ladder")
+    corrections = [verdict.correction for verdict in matcher.judge(kettle, [kettle, ladder])]
+    right = [correction == min(corrections) for correction in corrections]
+    held_out = [Shortlist(kettle, [kettle, ladder], [1e-4 * verdict for verdict in right], right)]
+    trial = Matcher("trial", matcher.lexicon, matcher.network, 1.0)
+    assert fit_weight(trial, held_out) == (1, 1)
+    assert trial.weight == 0
+
+
+def test_the_papers_joint_form_trains_saves_and_loads(matcher, tmp_path):
+    settings = Settings(home=tmp_path)
+    kettle, ladder = patent("kettle"), patent("ladder")
+    joint = Matcher("joint", matcher.lexicon, Mvan(JointPairs(settings)).eval(), 1.0)
+    pair = [(kettle, ladder)]
+    untrained = joint.network(pair, shared_views(pair))
+    lists = [Shortlist(kettle, [kettle, ladder], [0, 0], [True, False])]
+    teach(joint.network, lists, epochs=1, most_a_list=1, label="joint")
+    assert not torch.equal(joint.network(pair, shared_views(pair)), untrained)
+    joint.save(own_weights(settings, "matcher"))
+    assert load_matcher(settings).judge(kettle, [kettle, ladder]) == joint.judge(kettle, [kettle, ladder])
