@@ -37,11 +37,11 @@ RETRIES = _counter(
     "cause",
     ("unavailable", "mismatch", "interrupted"),
 )
-UPKEEP = _counter("patsift_upkeep", "Documents handled in the background.", "job", ("clusters", "refresh"))
+UPKEEP = _counter("patsift_upkeep", "Documents handled in the background.", "task", ("clusters", "refresh"))
 UPKEEP_TIME = Gauge(
     "patsift_upkeep_last_success_timestamp_seconds",
-    "When a background job last finished a step.",
-    ["job"],
+    "When a background task last finished a step.",
+    ["task"],
     registry=_registry,
     multiprocess_mode="max",
 )
