@@ -15,6 +15,7 @@ class Settings(BaseSettings):
     elasticsearch_url: SecretStr | None = None
     elasticsearch_api_key: SecretStr | None = None
     elasticsearch_ca: Path | None = None
+    elasticsearch_shards: int = Field(default=1, ge=1, le=1024)
     broker_url: SecretStr | None = None
     broker_ca: Path | None = None
     metrics_host: str = "127.0.0.1"
@@ -26,7 +27,7 @@ class Settings(BaseSettings):
     models_dir: Path | None = None
     encoder: str | None = None
     device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
-    precision: Literal["auto", "fp32", "fp16", "bf16"] = "auto"
+    precision: Literal["auto", "fp32", "fp16", "bf16", "int8"] = "auto"
     classifier: str = "default"
     ipc_scheme: Path | None = None
     effect_words: Path | None = None

@@ -26,9 +26,11 @@ def load_encoder(settings: Settings, *, download: bool = True) -> Encoder:
         if metadata["base"] == base:
             changes = tensors
     _apply(changes, network)
+    # The ranges for eight bits say how to compute the vectors, not which vectors they are.
+    extremes = {name: changes.pop(name) for name in list(changes) if name.endswith(".extremes")}
     for name in sorted(changes):
         identity.update(changes[name].numpy().tobytes())
-    network = for_inference(network, choose_device(settings.device), settings.precision)
+    network = for_inference(network, choose_device(settings.device), settings.precision, extremes)
     return Encoder(f"{Path(base).name}-{identity.hexdigest()[:10]}", tokeniser, network)
 
 

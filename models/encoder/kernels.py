@@ -1,18 +1,27 @@
 """Faster stand-ins for `Dense` on a CPU: oneDNN's kernels on weights that are packed once."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from models.encoder.network import Dense
+from models.encoder.network import Dense, PackedBert
 from models.store import to_int8
 
 _ROWS_HINT = 1024
 # Inputs may run this far past the largest value seen in calibration before they are clipped.
 _HEADROOM = 1.1
+_LEAST_GELU = -0.17
+# A layer with huge activations would lose its small ones in a byte, and keeps bfloat16 there.
+_COARSEST_STEP = 0.06
+
+
+def _activation(dense: Dense) -> tuple[str, list[float], str]:
+    return ("gelu", [], "none") if dense.gelu else ("none", [], "")
 
 
 class PackedDense(nn.Module):
@@ -20,53 +29,80 @@ class PackedDense(nn.Module):
 
     def __init__(self, dense: Dense) -> None:
         super().__init__()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(dense.weight.bfloat16(), _ROWS_HINT)
-        self._bias = dense.bias.bfloat16()
-        self._activation = ("gelu", [], "none") if dense.gelu else ("none", [], "")
+        weight = torch.ops.mkldnn._reorder_linear_weight(dense.weight.bfloat16(), _ROWS_HINT)
+        self._arguments = (weight, dense.bias.bfloat16(), *_activation(dense))
 
     def forward(self, states: Tensor) -> Tensor:
-        output: Tensor = torch.ops.mkldnn._linear_pointwise(
-            states, self._weight, self._bias, *self._activation
-        )
+        output: Tensor = torch.ops.mkldnn._linear_pointwise(states, *self._arguments)
         return output
 
 
-class Int8Dense(nn.Module):
-    """Eight-bit products. Scales are fixed, so a text's vector does not depend on its batch-mates."""
+class Bytes(NamedTuple):
+    """A value is stored as the byte `value / step + zero`."""
 
-    def __init__(self, dense: Dense, extremes: Tensor) -> None:
+    step: float
+    zero: int
+
+
+class ByteDense(nn.Module):
+    """Eight-bit products on input that is in bytes already. It writes bytes too, or else bfloat16."""
+
+    def __init__(self, dense: Dense, per_step: Tensor, zero: Tensor, output: Bytes | None = None) -> None:
         super().__init__()
-        low, high = extremes * _HEADROOM
-        # A few channels are far larger than the rest, so input and weights share their range (SmoothQuant).
-        smoothing = ((high - low) / dense.weight.abs().amax(0)).sqrt().clamp(min=1e-3)
-        step = smoothing * ((high - low) / smoothing).max() / 255
-        self._per_step = (1 / step).bfloat16()
-        # Byte 128 stands for each channel's middle, so that one-sided inputs use the whole byte.
-        self._offset = (128 - (high + low) / 2 * self._per_step).round().bfloat16()
-        weight, scale = to_int8(dense.weight / self._per_step)
-        self._weight = torch.ops.onednn.qlinear_prepack(weight, [_ROWS_HINT, len(low)])
-        self._bias = dense.bias - (weight * scale) @ self._offset.float()
-        self._scale, self._zero = scale.flatten(), torch.zeros(len(weight), dtype=torch.int64)
-        self._activation = ("gelu", [], "none") if dense.gelu else ("none", [], "")
+        weight, scale = to_int8(dense.weight / per_step)
+        packed = torch.ops.onednn.qlinear_prepack(weight, [_ROWS_HINT, weight.shape[1]])
+        bias = dense.bias - ((weight * scale) * zero).sum(1)
+        weights = (packed, scale.flatten(), torch.zeros(len(weight), dtype=torch.int64), bias)
+        written = (*output, None) if output else (1.0, 0, torch.bfloat16)
+        self._arguments = (1.0, 0, *weights, *written, *_activation(dense))
 
     def forward(self, states: Tensor) -> Tensor:
-        steps = torch.addcmul(self._offset, states, self._per_step).clamp_(0, 255).round_().to(torch.uint8)
-        weights = (self._weight, self._scale, self._zero, self._bias)
-        output: Tensor = torch.ops.onednn.qlinear_pointwise(
-            steps, 1.0, 0, *weights, 1.0, 0, torch.bfloat16, *self._activation
-        )
+        output: Tensor = torch.ops.onednn.qlinear_pointwise(states, *self._arguments)
         return output
 
 
-def replace_dense(network: nn.Module, make: Callable[[str, Dense], nn.Module]) -> None:
-    for name, module in list(network.named_modules()):
-        if isinstance(module, Dense):
-            network.set_submodule(name, make(name, module))
+class QuantisingDense(nn.Module):
+    """Turns its input into bytes by fixed scales, so a text's vector does not depend on its batch-mates."""
+
+    def __init__(self, dense: Dense, extremes: Tensor, output: Bytes | None = None) -> None:
+        super().__init__()
+        middle, span = extremes.mean(0), (extremes[1] - extremes[0]) * _HEADROOM
+        # A few channels are far larger than the rest, so input and weights share their range (SmoothQuant).
+        smoothing = (span / dense.weight.abs().amax(0)).sqrt()
+        self._per_step = (255 / (smoothing * (span / smoothing).max())).bfloat16()
+        self._zero = (128 - middle * self._per_step).round().bfloat16()
+        self.product = ByteDense(dense, self._per_step, self._zero, output)
+
+    def forward(self, states: Tensor) -> Tensor:
+        steps = torch.addcmul(self._zero, states, self._per_step).clamp_(0, 255).round_()
+        output: Tensor = self.product(steps.to(torch.uint8))
+        return output
+
+
+def speed_up(network: PackedBert, extremes: Mapping[str, Tensor] | None) -> None:
+    """Swap in the kernels: eight-bit where `extremes` are given and it pays, else bfloat16."""
+    for name, layer in network.layers.named_children():
+        dense = {part: module for part, module in layer.named_children() if isinstance(module, Dense)}
+        faster: dict[str, nn.Module] = {part: PackedDense(module) for part, module in dense.items()}
+        if extremes:
+            seen = {part: extremes[f"layers.{name}.{part}.extremes"] for part in dense}
+            faster["project"] = QuantisingDense(dense["project"], seen["project"])
+            # The last layer's other products see one token a text, and so cost nothing.
+            if "query" not in dense:
+                step = float(seen["contract"].max() - _LEAST_GELU) / 255
+                between = Bytes(step, math.ceil(-_LEAST_GELU / step)) if step < _COARSEST_STEP else None
+                faster["expand"] = QuantisingDense(dense["expand"], seen["expand"], between)
+                if between:
+                    faster["contract"] = ByteDense(
+                        dense["contract"], torch.tensor(1 / step), torch.tensor(between.zero)
+                    )
+        for part, module in faster.items():
+            layer.set_submodule(part, module)
 
 
 @contextmanager
 def recording_extremes(network: nn.Module) -> Iterator[dict[str, Tensor]]:
-    """Collects the least and greatest input of each channel of each `Dense`, which `Int8Dense` needs."""
+    """Collects the least and greatest input of each channel of each `Dense`, for the eight-bit kernels."""
     extremes: dict[str, Tensor] = {}
 
     def record(name: str, _: nn.Module, inputs: tuple[Tensor]) -> None:

@@ -1,8 +1,12 @@
 """Chooses the device, and the fastest arithmetic that it has."""
 
+from collections.abc import Mapping
+
 import torch
 
 from models.encoder.backbones import Network
+from models.encoder.kernels import speed_up
+from models.encoder.network import PackedBert
 from schemas.errors import ModelError
 
 
@@ -23,8 +27,21 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device))
 
 
-def for_inference(network: Network, device: torch.device, precision: str) -> Network:
-    if precision == "auto":
-        precision = "fp16" if device.type == "cuda" else "bf16" if has_fast_bfloat16(device) else "fp32"
-    dtype = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}[precision]
-    return network.requires_grad_(False).eval().to(device, dtype)
+def for_inference(
+    network: Network, device: torch.device, precision: str, extremes: Mapping[str, torch.Tensor] | None = None
+) -> Network:
+    """`extremes` are the ranges that tuning recorded. Eight bits need them, and a processor with VNNI."""
+    can_pack = device.type == "cpu" and isinstance(network, PackedBert) and has_fast_bfloat16(device)
+    can_quantise = can_pack and bool(extremes) and torch.cpu._is_vnni_supported()
+    if precision == "auto" and device.type == "cuda":
+        precision = "fp16"
+    elif precision == "auto":
+        precision = "int8" if can_quantise else "bf16" if has_fast_bfloat16(device) else "fp32"
+    elif precision == "int8" and not can_quantise:
+        raise ModelError(
+            "int8 needs the tuned default encoder and a processor with AVX-512 bf16: unset PATSIFT_PRECISION"
+        )
+    network.requires_grad_(False).eval()
+    if can_pack and isinstance(network, PackedBert) and precision in ("bf16", "int8"):
+        speed_up(network, extremes if precision == "int8" else None)
+    return network.to(device, {"fp32": torch.float32, "fp16": torch.float16}.get(precision, torch.bfloat16))

@@ -19,7 +19,7 @@ MAX_TOKENS = 256
 # No token is this long on average, so the cut only spares the tokeniser text that would be dropped.
 _CHARACTERS_A_TOKEN = 12
 # On a CPU a batch should stay in the cache; on a GPU it should fill the card.
-_CPU_TOKENS, _GPU_TOKENS = 1024, 65536
+_CPU_TOKENS, _GPU_TOKENS = 2048, 65536
 # "(12)", "（3a、3b）": they point into a drawing, and only make one office's abstracts look alike.
 _REFERENCE_SIGNS = re.compile(r" ?[(（]\d{1,4}[a-zA-Z'′]?(?:[,，、;；-] ?\d{1,4}[a-zA-Z'′]?){0,20}[)）]")
 
