@@ -28,7 +28,7 @@ def read_titles(path: Path) -> Titles:
                 titles.setdefault(symbol, {})[language or language_of(title)] = title
     if not titles:
         raise InvalidInputError(
-            f"{path} gives no titles: each row needs an IPC symbol as `code`, and `title`, `title_zh` or `title_en`"
+            f"{path} gives no titles: each row needs `code`, and `title`, `title_zh` or `title_en`"
         )
     return titles
 

@@ -12,12 +12,14 @@ from schemas.settings import Settings
 from search.document import Document
 from search.filters import OneOf
 from search.index import Index, Match, Query
+from search.retrieval import query_terms
 
-__all__ = ["Classifier", "classify", "load_classifier", "sample_of"]
+__all__ = ["Classifier", "classify", "load_classifier", "sample_of", "with_neighbours", "word_query"]
 
 _CLASSIFIED = OneOf("ipc_path", tuple("ABCDEFGH"))
 # Kin are dropped after the search, so that every query has the same filter and a server can cache it.
 _ROOM_FOR_KIN = 6
+_QUERY_TERMS = 40
 
 
 def load_classifier(settings: Settings, encoder: Encoder) -> Classifier:
@@ -37,6 +39,10 @@ def sample_of(document: Document) -> Sample:
     return Sample(texts, document.terms, event.language, document.vector)
 
 
+def word_query(filing: Document) -> dict[str, float]:
+    return query_terms(filing.terms, _QUERY_TERMS)
+
+
 def with_neighbours(index: Index, filings: Sequence[Document], reach: Reach) -> list[Sample]:
     """Each filing with the nearest published patents that have codes, of any date, but never its kin."""
     queries: dict[tuple[int, str], Query] = {}
@@ -44,6 +50,9 @@ def with_neighbours(index: Index, filings: Sequence[Document], reach: Reach) -> 
         if reach.by_vector and filing.vector is not None:
             size = reach.by_vector + _ROOM_FOR_KIN
             queries[row, "vector"] = Query(size, _CLASSIFIED, ("published",), vector=filing.vector)
+        if reach.by_words and (terms := word_query(filing)):
+            size = reach.by_words + _ROOM_FOR_KIN
+            queries[row, "words"] = Query(size, _CLASSIFIED, ("published",), terms=terms)
     found = dict(zip(queries, index.search(list(queries.values())) if queries else [], strict=True))
     return [
         sample_of(filing)._replace(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from models.classifiers.examples import Sample
-from models.classifiers.interface import Method, Stored
+from models.classifiers.interface import Method, Prediction, Stored
 from models.classifiers.suggestions import Calibration, suggest
 from models.classifiers.vote import Vote
 from models.store import find_weights, load_weights, save_weights, weights_id
@@ -27,7 +27,11 @@ class Classifier:
     plain: bool = False  # Its labels are not IPC symbols.
 
     def classify(self, samples: Sequence[Sample]) -> list[Classification]:
-        predictions = self.method.predict(samples) if samples else []
+        return self.suggestions(samples, self.method.predict(samples)) if samples else []
+
+    def suggestions(
+        self, samples: Sequence[Sample], predictions: Sequence[Prediction]
+    ) -> list[Classification]:
         return [
             suggest(prediction, self.calibrations.get(sample.language, Calibration()))
             for sample, prediction in zip(samples, predictions, strict=True)

@@ -46,7 +46,7 @@ def _leaders(levels: Sequence[Mapping[Lineage, float]]) -> Lineage:
 
 
 def suggest(prediction: Prediction, calibration: Calibration) -> Classification:
-    """The first symbols are one branch, every symbol's parent is listed, and none is surer than its parent."""
+    """The first symbols are one branch, and every symbol has its parent listed, and at least as sure."""
     levels = prediction.levels()
     leaders = _leaders(levels)
     shown = [
@@ -87,7 +87,7 @@ def _suggestion(lineage: Lineage, confidence: float) -> Suggestion:
 def lowest_safe_confidence(
     confidences: Sequence[float], correct: Sequence[bool], *, caution: float = 0.0
 ) -> float | None:
-    """The lowest cut above which `ROUTING_PRECISION` holds, by Wilson's bound at `caution` standard errors."""
+    """The lowest cut above which `ROUTING_PRECISION` holds, by Wilson's bound with z = `caution`."""
     order = np.argsort(-np.asarray(confidences), kind="stable")
     ranked, count = np.asarray(confidences)[order], np.arange(1, len(order) + 1)
     precision = np.cumsum(np.asarray(correct)[order]) / count
@@ -99,7 +99,7 @@ def lowest_safe_confidence(
 
 
 def calibrate(examples: Sequence[Example], trials: Sequence[Sequence[Prediction]]) -> dict[str, Calibration]:
-    """Fit each language on held-out examples. A trial predicts all of them, under one of the conditions in use."""
+    """Fit each language on held-out examples. A trial predicts them all, with one state of the index."""
     calibrations = {}
     for language in sorted({example.sample.language for example in examples}):
         rows = [row for row, example in enumerate(examples) if example.sample.language == language]

@@ -1,0 +1,265 @@
+"""The papers' classifiers, the baselines and the default, on the same splits. Times are CPU seconds.
+
+python -m benchmarks.classification DATA PART... [--patents N] [--tokens N] [--folds N]
+"""
+
+import argparse
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.model_selection import StratifiedKFold
+from sklearn.svm import LinearSVC
+
+from console.labelled import read_labelled
+from models.classifiers.backbone import Backbone, open_backbone
+from models.classifiers.classifier import Classifier
+from models.classifiers.examples import CLASS, SECTION, SUBCLASS, Lineage, Neighbour, Sample
+from models.classifiers.interface import Method, Prediction, Reach, Stored
+from models.classifiers.neural import Design, train_neural
+from models.classifiers.scoring import Outcomes
+from models.classifiers.topics import train_topics
+from models.classifiers.vote import Vote
+from models.encoder import Encoder, load_encoder
+from schemas.settings import Settings
+from search import open_index
+from tasks.classification import load_classifier, with_neighbours
+from tasks.classifier_training import Recipe, train_classifier
+from tasks.labelled import Record, fill_vectors
+from tasks.neighbourhood import with_known_neighbours
+
+LANGUAGES = ("zh", "en")
+HEADS = (Design("bigru"), Design("mcfn"))
+ABLATIONS = (Design("mcfn"), Design("mcfn", "no-attention"), Design("mcfn", "tcn"), Design("mcfn", "cnn"))
+TIMED_FILINGS = 64
+
+
+class Svm:
+    """TF-IDF over character pairs and stems of title and abstract, and liblinear on the first subclass."""
+
+    reach = Reach()
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        self.words = TfidfVectorizer(analyzer=self._terms, sublinear_tf=True, min_df=2)
+        rows = self.words.fit_transform([record.example.sample for record in records])
+        # With no main code known, each listed subclass gets its share of the record.
+        answers = [
+            (row, symbol, 1 / len(right))
+            for row, record in enumerate(records)
+            for right in [record.labels.right(SUBCLASS)]
+            for symbol in right
+        ]
+        places, symbols, shares = map(np.array, zip(*answers, strict=True))
+        self.svm = LinearSVC(dual=True, tol=0.1, random_state=0).fit(rows[places], symbols, shares)
+        self.svm.coef_ = np.asfortranarray(self.svm.coef_)
+        known = {
+            lineage[SUBCLASS]: lineage[: SUBCLASS + 1] for one in records for lineage in one.labels.lineages
+        }
+        self.lineages = [known[symbol] for symbol in self.svm.classes_]
+
+    @staticmethod
+    def _terms(sample: Sample) -> list[str]:
+        return " ".join(sample.terms[:2]).split()
+
+    def margins(self, samples: Sequence[Sample]) -> Iterator[dict[Lineage, float]]:
+        for row in self.svm.decision_function(self.words.transform(samples)):
+            yield {self.lineages[place]: row[place] for place in np.argsort(-row)[:30]}
+
+    def predict(self, samples: Sequence[Sample]) -> list[Prediction]:
+        return [_softened(margins) for margins in self.margins(samples)]
+
+    def stored(self) -> Stored:
+        return Stored({}, {})
+
+
+class Added(Vote):
+    """The SVM's margins plus the neighbours' votes."""
+
+    def __init__(self, svm: Svm) -> None:
+        self.svm = svm
+
+    def predict(self, samples: Sequence[Sample]) -> list[Prediction]:
+        predictions = []
+        for margins, vote in zip(self.svm.margins(samples), super().predict(samples), strict=True):
+            least = min(margins.values())
+            for lineage, share in vote.levels()[SUBCLASS].items():
+                margins[lineage] = margins.get(lineage, least) + share
+            predictions.append(_softened(margins))
+        return predictions
+
+
+def _softened(margins: dict[Lineage, float]) -> Prediction:
+    powers = np.exp(5 * np.array(list(margins.values())))
+    return Prediction(dict(zip(margins, (powers / powers.sum()).tolist(), strict=True)))
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    start = time.process_time()
+    return work(), time.process_time() - start
+
+
+def report(
+    name: str, method: Method, samples: Sequence[Sample], test: Sequence[Record], seconds: float
+) -> None:
+    results, spent = timed(partial(Classifier(name, method).classify, samples))
+    if isinstance(backbone := getattr(method, "backbone", None), Backbone):
+        # Time it as a worker would run it, with no states remembered.
+        memory, backbone.memory = backbone.memory, None
+        spent = timed(partial(method.predict, samples[:TIMED_FILINGS]))[1] * len(samples) / TIMED_FILINGS
+        backbone.memory = memory
+    section, class_, subclass = (
+        Outcomes.of(results, [record.labels for record in test], depth).score()
+        for depth in (SECTION, CLASS, SUBCLASS)
+    )
+    print(
+        f"| {name} | {section.top1:.3f} | {section.macro_f1:.3f} | {class_.top1:.3f} "
+        f"| {subclass.top1:.3f} / {subclass.top3:.3f} | {seconds:.0f} | {len(samples) / spent:,.0f} |",
+        flush=True,
+    )
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options, self.settings = options, Settings()
+        self.read = cache(self._read)
+        self.encoder: Callable[[], Encoder] = cache(partial(load_encoder, self.settings))
+
+    def _read(self, name: str) -> list[Record]:
+        exclude = self.options.exclude if "backfile" in name else None
+        records = read_labelled([self.options.data / f"{name}.jsonl.gz"], exclude).records
+        random.Random(0).shuffle(records)
+        return records
+
+    def splits(self) -> Iterator[tuple[list[Record], list[Record], list[Sample]]]:
+        for language in self.options.languages:
+            train = self.read(f"{language}/backfile")[: self.options.patents]
+            test = self.read(f"{language}/dev")[: self.options.tests]
+            print(f"\n{language}: {len(train):,} to train on, {len(test):,} to score")
+            print(
+                "| method | section | its macro F1 | class | subclass, top 1 / 3 | training, s | filings/s |"
+            )
+            yield train, test, [record.example.sample for record in test]
+
+    def searched(self, train: Sequence[Record], test: Sequence[Record]) -> list[Sample]:
+        fill_vectors(self.settings, self.encoder(), [record.document for record in (*train, *test)])
+        return [example.sample for example in with_known_neighbours(test, train, [1.0])[1.0]]
+
+    def baselines(self) -> None:
+        for train, test, _ in self.splits():
+            samples = self.searched(train, test)
+            svm, seconds = timed(partial(Svm, train))
+            report("kNN on vectors", Vote(), [_fewer(sample) for sample in samples], test, 0)
+            report("TF-IDF and SVM", svm, samples, test, seconds)
+            report("both, added", Added(svm), [_fewer(sample) for sample in samples], test, seconds)
+
+    def default(self) -> None:
+        """Trained afresh on the split."""
+        for train, test, _ in self.splits():
+            samples = self.searched(train, test)
+            trained, seconds = timed(partial(train_classifier, self.settings, train, Recipe()))
+            report("default", trained.classifier.method, samples, test, seconds)
+            if self.options.patents:
+                whole = self.read(f"{test[0].document.event.language}/backfile")
+                grown = self.searched(whole, test)
+                report(
+                    "default, whole back file loaded later", trained.classifier.method, grown, test, seconds
+                )
+
+    def shipped(self) -> None:
+        """PATSIFT_CLASSIFIER as it stands, with the index of PATSIFT_HOME and with none."""
+        method = load_classifier(self.settings, self.encoder()).method
+        for _, test, _ in self.splits():
+            documents = [record.document for record in test]
+            fill_vectors(self.settings, self.encoder(), documents)
+            with closing(open_index(self.settings)) as index:
+                samples = with_neighbours(index, documents, method.reach)
+            report("shipped", method, samples, test, 0)
+            report("shipped, empty index", method, [record.example.sample for record in test], test, 0)
+            words = [sample._replace(vector=None, by_vector=()) for sample in samples]
+            report("shipped, words only", method, words, test, 0)
+
+    def lda(self) -> None:
+        for train, test, samples in self.splits():
+            examples = [record.example for record in train]
+            method, seconds = timed(
+                partial(train_topics, examples, topics=self.options.topics, sweeps=self.options.sweeps)
+            )
+            report(f"hierarchical LDA, K {method.stored().facts['topics']}", method, samples, test, seconds)
+
+    def backbone(self) -> Backbone:
+        options = self.options
+        return open_backbone(
+            self.settings, options.encoder, max_tokens=options.tokens, frozen=not options.tune
+        )
+
+    def neural(self) -> None:
+        for train, test, samples in self.splits():
+            self._heads(HEADS, train, test, samples, self.backbone())
+
+    def fudan(self) -> None:
+        """Its accuracy stands in every column of levels."""
+        records, backbone = self.read("fudan5"), self.backbone()
+        folds = StratifiedKFold(5).split(records, [record.labels.lineages[0][0] for record in records])
+        for fold, parts in zip(range(self.options.folds), folds, strict=False):
+            train, test = ([records[row] for row in part] for part in parts)
+            print(f"\nfudan5, fold {fold + 1}: {len(train):,} to train on, {len(test):,} to score")
+            self._heads(ABLATIONS, train, test, [record.example.sample for record in test], backbone)
+
+    def _heads(
+        self,
+        designs: Sequence[Design],
+        train: Sequence[Record],
+        test: Sequence[Record],
+        samples: Sequence[Sample],
+        backbone: Backbone,
+    ) -> None:
+        """A frozen encoder's states are computed once, and their time is counted in every head's."""
+        examples = [record.example for record in train]
+        shared = 0.0
+        if not self.options.tune:
+            sequences = sorted(backbone.tokenise([example.sample for example in examples]), key=len)
+            shared = timed(
+                lambda: [len(backbone(sequences[row : row + 16])) for row in range(0, len(train), 16)]
+            )[1]
+        for design in designs:
+            own = self.backbone() if self.options.tune else backbone
+            method, seconds = timed(partial(train_neural, examples, own, design, epochs=self.options.epochs))
+            report(" ".join(filter(None, design)), method, samples, test, shared + seconds)
+
+
+def _fewer(sample: Sample) -> Sample:
+    nearest: Sequence[Neighbour] = sample.by_vector[: Vote.reach.by_vector]
+    return sample._replace(by_vector=nearest)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="holds zh/ and en/ with backfile and dev, and fudan5")
+    parser.add_argument(
+        "parts", nargs="+", choices=["baselines", "default", "shipped", "lda", "neural", "fudan"]
+    )
+    parser.add_argument("--languages", nargs="+", choices=LANGUAGES, default=LANGUAGES)
+    parser.add_argument("--exclude", type=Path, nargs="+", help="ids to leave out of training")
+    parser.add_argument("--patents", type=int, help="train on this many, drawn at random (default: all)")
+    parser.add_argument("--tests", type=int, help="score this many (default: all)")
+    parser.add_argument("--encoder", help="under the neural heads")
+    parser.add_argument("--tune", action="store_true", help="train that encoder too, as the papers do")
+    parser.add_argument("--tokens", type=int, default=Recipe().max_tokens)
+    parser.add_argument("--epochs", type=int, default=Recipe().epochs)
+    parser.add_argument("--folds", type=int, default=5, help="how many of fudan5's five to run")
+    parser.add_argument("--topics", type=int)
+    parser.add_argument("--sweeps", type=int, default=Recipe().sweeps)
+    options = parser.parse_args()
+    bench = Bench(options)
+    for part in options.parts:
+        getattr(bench, part)()
+
+
+if __name__ == "__main__":
+    main()

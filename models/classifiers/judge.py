@@ -1,0 +1,120 @@
+"""The small network that weighs each candidate's evidence.
+
+It is several networks side by side, each blind to one fold of the examples. A blind one's answers are honest
+material for calibration, and their mean is what ships.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from models.classifiers.candidates import Table
+from models.classifiers.progress import Arrays, batch_at, steps_for
+from models.training import fit
+
+FOLDS, HIDDEN = 5, 24
+BATCH, EPOCHS, FEWEST_STEPS = 128, 6, 150
+
+
+class Case(NamedTuple):
+    table: Table
+    right: Sequence[str]  # Empty where the table is of a secondary subclass.
+    listed: Sequence[str]
+    fold: int
+
+
+class Verdict(NamedTuple):
+    """For each lineage of a table: the chance that it is the main one, and that it is listed at all."""
+
+    main: list[float]
+    listed: list[float]
+
+
+def _padded(rows: Sequence[Tensor]) -> Tensor:
+    return nn.utils.rnn.pad_sequence(list(rows), batch_first=True)
+
+
+def _stacked(tables: Sequence[Table]) -> tuple[Tensor, Tensor]:
+    rows = _padded([torch.from_numpy(table.rows) for table in tables])
+    return rows, torch.arange(rows.shape[1]) < torch.tensor([len(table.rows) for table in tables])[:, None]
+
+
+class Judge(nn.Module):
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(width, FOLDS * HIDDEN)
+        self.second = nn.Parameter(torch.randn(FOLDS, HIDDEN, 2) * 0.05)
+        self.direct = nn.Linear(width, FOLDS * 2)
+        nn.init.zeros_(self.direct.weight)
+        self.register_buffer("centre", torch.zeros(width))
+        self.register_buffer("spread", torch.ones(width))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        """Tables by candidates by folds by two logits: main, and listed."""
+        rows = (rows - self.centre) / self.spread
+        hidden = functional.gelu(self.first(rows)).unflatten(-1, (FOLDS, HIDDEN))
+        logits: Tensor = self.direct(rows).unflatten(-1, (FOLDS, 2))
+        return logits + torch.einsum("tcfh,fho->tcfo", hidden, self.second)
+
+    @torch.no_grad()
+    def verdicts(self, tables: Sequence[Table], fold: int | None = None) -> list[Verdict]:
+        """By all the networks, or by the one that is blind to `fold`."""
+        if not tables:
+            return []
+        rows, real = _stacked(tables)
+        logits = self(rows).mean(2) if fold is None else self(rows)[:, :, fold]
+        main, listed = logits[..., 0].masked_fill(~real, -torch.inf).softmax(1), logits[..., 1].sigmoid()
+        return [
+            Verdict(one[: len(table.lineages)], other[: len(table.lineages)])
+            for table, one, other in zip(tables, main.tolist(), listed.tolist(), strict=True)
+        ]
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Judge":
+        judge = cls(len(arrays["centre"]))
+        judge.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+        return judge.eval()
+
+
+def _marks(table: Table, symbols: Sequence[str]) -> Tensor:
+    marks = [lineage[-1] in symbols for lineage in table.lineages]
+    return torch.tensor([*marks, not any(marks)])
+
+
+def train_judge(cases: Sequence[Case], label: str) -> Arrays:
+    """A judge's arrays; none without a case to learn from."""
+    if not cases:
+        return {}
+    torch.manual_seed(0)
+    rows, real = _stacked([case.table for case in cases])
+    right = _padded([_marks(case.table, case.right) for case in cases])
+    listed = _padded([_marks(case.table, case.listed) for case in cases]).float()
+    answered = torch.tensor([bool(case.right) for case in cases])
+    seen = torch.tensor([case.fold for case in cases])[:, None] != torch.arange(FOLDS)
+    judge = Judge(rows.shape[2])
+    judge.centre.copy_(rows[real].mean(0))
+    judge.spread.copy_(rows[real].std(0).clamp(min=0.1))
+
+    def loss_at(step: int) -> Tensor:
+        batch = torch.from_numpy(batch_at(step, len(cases), BATCH))
+        main, also = judge(rows[batch]).unbind(-1)
+        present = real[batch, :, None]
+        beliefs = main.masked_fill(~present, -1e4).softmax(1)
+        # Where several symbols are right, belief in any of them counts.
+        wrong = -((beliefs * right[batch, :, None]).sum(1) + 1e-9).log() * answered[batch, None]
+        wanted = listed[batch, :, None].expand_as(also)
+        missed = (functional.binary_cross_entropy_with_logits(also, wanted, reduction="none") * present).sum(
+            1
+        )
+        loss: Tensor = ((wrong + 0.3 * missed) * seen[batch]).mean()
+        return loss
+
+    optimiser = torch.optim.AdamW(judge.parameters(), 1e-2, weight_decay=0.2, fused=True)
+    fit(judge, optimiser, loss_at, steps=max(steps_for(len(cases), BATCH, EPOCHS), FEWEST_STEPS), label=label)
+    return {name: tensor.numpy() for name, tensor in judge.state_dict().items()}

@@ -1,0 +1,182 @@
+"""Hierarchical LDA (Liao, Le and Zhu): section and class by cosine to their mean topics, then kNN."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import rjieba
+import torch
+from scipy import sparse, special
+
+from models.classifiers.examples import CLASS, SECTION, Example, Floats, Labels, Lineage, Neighbour, Sample
+from models.classifiers.gibbs import choose_topic_count, fold_in, sample_topics
+from models.classifiers.interface import Prediction, Reach, Stored
+from models.classifiers.progress import file_in
+from models.classifiers.vote import votes_of
+from schemas.errors import InvalidInputError
+from schemas.terms import terms_of
+from schemas.text import normalise
+
+VIEW_WEIGHTS = (0.4, 0.4, 0.2)
+LEAST_TF_IDF, FEWEST_USES = 0.1, 2
+NEIGHBOURS = 15
+# The paper takes the best at each level. These turn its cosines into beliefs, for the runners-up.
+LEVEL_TEMPERATURE, VOTE_TEMPERATURE = 0.05, 0.1
+CLASSES_SEARCHED = 6
+_MOST_CHARACTERS = 3000
+
+
+@lru_cache(maxsize=100_000)
+def _is_content(word: str) -> bool:
+    return len(word) > 1 and not word.isdigit() and bool(terms_of(word))
+
+
+def _words(sample: Sample) -> list[Counter[str]]:
+    texts = [text[:_MOST_CHARACTERS] for text in sample.texts]
+    if sample.language == "zh":
+        return [Counter(filter(_is_content, rjieba.cut(normalise(text).lower()))) for text in texts]
+    return [Counter(terms_of(text)) for text in texts]
+
+
+def _counts(views: Sequence[Counter[str]], places: dict[str, int], idf: Floats) -> sparse.csr_array:
+    """One row a view, without the words whose TF-IDF is low within it."""
+    columns, values = [], []
+    for view in views:
+        pairs = [(places[word], count) for word, count in view.items() if word in places]
+        known, counts = np.array(pairs, np.int32).reshape(-1, 2).T
+        weights = counts * idf[known]
+        telling = weights >= LEAST_TF_IDF * np.linalg.norm(weights)
+        columns.append(known[telling])
+        values.append(counts[telling].astype(np.float32))
+    starts = np.cumsum([0, *map(len, columns)])
+    return sparse.csr_array((np.concatenate(values), np.concatenate(columns), starts), (len(views), len(idf)))
+
+
+def _unit(rows: Floats) -> Floats:
+    unit: Floats = rows / np.linalg.norm(rows, axis=-1, keepdims=True).clip(min=1e-9)
+    return unit
+
+
+def _patent_vectors(counts: sparse.csr_array, word_topics: Floats) -> Floats:
+    views = fold_in(counts, word_topics).reshape(-1, len(VIEW_WEIGHTS), word_topics.shape[1])
+    vectors: Floats = np.array(VIEW_WEIGHTS, np.float32) @ views
+    return vectors
+
+
+class TopicSpace:
+    """One language's topics, and its training patents among them."""
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        labels: Sequence[Labels],
+        *,
+        idf: Floats,
+        word_topics: Floats,
+        vectors: Floats,
+    ) -> None:
+        self.places = {word: place for place, word in enumerate(words)}
+        self.labels, self.idf, self.word_topics, self.vectors = labels, idf, word_topics, vectors
+        members: dict[Lineage, list[int]] = defaultdict(list)
+        for row, one in enumerate(labels):
+            right = one.lineages[: 1 if one.main_known else None]
+            for branch in {lineage[: depth + 1] for lineage in right for depth in (SECTION, CLASS)}:
+                members[branch].append(row)
+        self.members = {branch: np.array(rows) for branch, rows in sorted(members.items())}
+        self.centres = _unit(np.stack([vectors[rows].mean(0) for rows in self.members.values()]))
+        self.directions = _unit(vectors)
+        self.children: dict[Lineage, dict[Lineage, int]] = defaultdict(dict)
+        for place, branch in enumerate(self.members):
+            self.children[branch[:-1]][branch] = place
+
+    def predict(self, sample: Sample) -> Prediction:
+        counts = _counts(_words(sample), self.places, self.idf)
+        vector = _unit(_patent_vectors(counts, self.word_topics)[0])
+        closeness = self.centres @ vector / LEVEL_TEMPERATURE
+
+        def split(parent: Lineage, belief: float) -> dict[Lineage, float]:
+            children = self.children[parent]
+            shares = special.softmax(closeness[list(children.values())]) * belief
+            return dict(zip(children, shares.tolist(), strict=True))
+
+        beliefs: dict[Lineage, float] = {}
+        for section, belief in split((), 1.0).items():
+            beliefs |= split(section, belief)
+        for branch in sorted(beliefs, key=lambda branch: -beliefs[branch])[:CLASSES_SEARCHED]:
+            belief = beliefs.pop(branch)
+            votes = votes_of(self._nearest(vector, branch), VOTE_TEMPERATURE)
+            beliefs |= {lineage: belief * vote for lineage, vote in votes.items()}
+        return Prediction(beliefs)
+
+    def _nearest(self, vector: Floats, branch: Lineage) -> list[Neighbour]:
+        """The class's nearest members, with only their labels inside it."""
+        rows = self.members[branch]
+        cosines = self.directions[rows] @ vector
+        neighbours = []
+        for place in np.argsort(-cosines, kind="stable")[:NEIGHBOURS]:
+            labels = self.labels[rows[place]]
+            inside = tuple(lineage for lineage in labels.lineages if lineage[: len(branch)] == branch)
+            neighbours.append(Neighbour(Labels(inside, labels.main_known), float(cosines[place])))
+        return neighbours
+
+
+_ARRAYS = ("idf", "word_topics", "vectors")
+
+
+class Topics:
+    reach = Reach()
+
+    def __init__(self, spaces: dict[str, TopicSpace]) -> None:
+        self.spaces = spaces
+
+    def predict(self, samples: Sequence[Sample]) -> list[Prediction]:
+        """A language that training never saw gets no suggestion, and so goes to review."""
+        return [
+            self.spaces[sample.language].predict(sample) if sample.language in self.spaces else Prediction({})
+            for sample in samples
+        ]
+
+    def stored(self) -> Stored:
+        tensors = {}
+        for language, space in self.spaces.items():
+            tensors |= {f"{language}.{name}": torch.from_numpy(getattr(space, name)) for name in _ARRAYS}
+            # These grow with the training set, and a safetensors header is limited.
+            lists = json.dumps([list(space.places), space.labels]).encode()
+            tensors[f"{language}.lists"] = torch.frombuffer(bytearray(lists), dtype=torch.uint8)
+        return Stored(tensors, {"topics": {name: one.vectors.shape[1] for name, one in self.spaces.items()}})
+
+
+def restore(stored: Stored) -> Topics:
+    spaces = {}
+    for language in stored.facts["topics"]:
+        words, rows = json.loads(stored.tensors[f"{language}.lists"].numpy().tobytes())
+        labels = [Labels(tuple(map(tuple, lineages)), main_known) for lineages, main_known in rows]
+        arrays = {name: stored.tensors[f"{language}.{name}"].numpy() for name in _ARRAYS}
+        spaces[language] = TopicSpace(words, labels, **arrays)
+    return Topics(spaces)
+
+
+def train_topics(
+    examples: Sequence[Example], *, topics: int | None, sweeps: int, folder: Path | None = None
+) -> Topics:
+    """One topic model for each language. Without `topics`, their number is chosen by held-out perplexity."""
+    spaces = {}
+    for language in sorted({str(example.sample.language) for example in examples}):
+        own = [example for example in examples if example.sample.language == language]
+        views = [view for example in own for view in _words(example.sample)]
+        uses = Counter(word for view in views for word in view)
+        words = sorted(word for word, count in uses.items() if count >= FEWEST_USES)
+        idf = np.log((len(views) + 1) / np.array([uses[word] for word in words])).astype(np.float32)
+        counts = _counts(views, {word: place for place, word in enumerate(words)}, idf)
+        if counts.nnz:
+            chosen = topics or choose_topic_count(counts, sweeps)
+            word_topics = sample_topics(counts, chosen, sweeps, file_in(folder, f"sampler-{language}.bin"))
+            vectors = _patent_vectors(counts, word_topics)
+            labels = [example.labels for example in own]
+            spaces[language] = TopicSpace(words, labels, idf=idf, word_topics=word_topics, vectors=vectors)
+    if not spaces:
+        raise InvalidInputError("the texts have no word in common, so there are no topics to learn")
+    return Topics(spaces)
