@@ -1,0 +1,1 @@
+"""The examiner's desk: server-rendered pages and the HTTP API."""

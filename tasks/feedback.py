@@ -1,0 +1,153 @@
+"""Examiners' feedback. It lives in notes apart from the documents, so reprocessing cannot touch it."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from schemas.batches import batched
+from schemas.errors import FormatError, InvalidInputError, UnavailableError
+from schemas.event import Event
+from schemas.feedback import Feedback, Judgement, Mark, Signature, read_symbols
+from schemas.ipc import is_ipc, symbol_path
+from schemas.numbers import document_key
+from schemas.result import Timing
+from schemas.timing import timing_of
+from search.document import Document
+from search.index import Index, Note
+from tasks.lifecycle import Standing, read_standings
+from tasks.writing import MOST_ROUNDS, converge
+
+SHELF = "feedback"
+FORMAT = 1
+MOST_SYMBOLS = 50
+MOST_MARKS = 500
+# Neither kind may be one half of a combination.
+NEVER_COMBINED: tuple[Timing, ...] = ("conflicting", "same_day")
+
+_FETCHED_AT_ONCE = 100
+
+
+def read_feedback(index: Index, filing: Event) -> Feedback:
+    return _decode(index.read_notes(SHELF, [filing.key]).get(filing.key), filing.id)
+
+
+def set_symbols(index: Index, filing: Event, texts: Sequence[str], examiner: str | None) -> Feedback:
+    """Replace the examiner's symbols. Having any takes the filing off the work list."""
+    symbols = _read_ipc(texts)
+    return _change_symbols(index, filing, lambda _: symbols, examiner)
+
+
+def accept_symbol(
+    index: Index, filing: Event, text: str, examiner: str | None, *, accepted: bool = True
+) -> Feedback:
+    """Add one symbol to the examiner's, or take it out again."""
+    symbols = _read_ipc([text])
+
+    def change(present: list[str]) -> list[str]:
+        if not accepted:
+            return [symbol for symbol in present if symbol not in symbols]
+        # H01M10/00 takes the place of H01M.
+        broader = {step: symbol for symbol in symbols for step in symbol_path(symbol)[:3]}
+        return [*(broader.get(symbol, symbol) for symbol in present), *symbols]
+
+    return _change_symbols(index, filing, change, examiner)
+
+
+def mark_document(
+    index: Index, filing: Event, document_id: str, mark: Mark | None, examiner: str | None
+) -> Feedback:
+    """Mark a hit, or any other indexed document that the rules allow. None takes the mark away."""
+    key = document_key(document_id)
+    added = []
+    if mark is not None:
+        document = as_prior_art(index, [key]).get(key)
+        if document is None:
+            raise InvalidInputError("No document has this number.")
+        timing = citable_as(filing, document)
+        if timing is None:
+            raise InvalidInputError("This document is too late to cite, or is of the filing's own family.")
+        if mark == "Y" and timing in NEVER_COMBINED:
+            raise InvalidInputError("A conflicting or same-day filing is never half of a combination.")
+        added = [Judgement(id=document.event.id, mark=mark, signed=_sign(filing, examiner))]
+
+    def change(feedback: Feedback) -> None:
+        feedback.marks = [other for other in feedback.marks if document_key(other.id) != key] + added
+        if len(feedback.marks) > MOST_MARKS:
+            raise InvalidInputError("A filing can have at most 500 marks.")
+
+    return _update(index, filing, change)
+
+
+def as_prior_art(index: Index, keys: Sequence[str]) -> dict[str, Document]:
+    """Each live document as others may cite it: the published text, not a later amendment."""
+    standings = read_standings(index, keys).items()
+    return {key: document for key, held in standings if (document := held.published or held.current)}
+
+
+def citable_as(filing: Event, other: Document) -> Timing | None:
+    if set(filing.kin) & set(other.event.kin):
+        return None
+    return timing_of(filing.dates, other.event.dates, published=other.side == "published")
+
+
+def all_feedback(index: Index) -> Iterator[tuple[Feedback, Document]]:
+    """All feedback, each with its filing's latest text. Withdrawn filings are left out."""
+    notes = index.read_notes(SHELF)
+    for keys in batched(sorted(notes), _FETCHED_AT_ONCE):
+        for key, standing in read_standings(index, keys).items():
+            if filing := standing.current:
+                yield _decode(notes[key], filing.event.id), filing
+
+
+def _read_ipc(texts: Sequence[str]) -> list[str]:
+    symbols = read_symbols(texts)
+    if not all(map(is_ipc, symbols)):
+        raise InvalidInputError("That symbol belongs to the CPC, not the IPC.")
+    return symbols
+
+
+def _change_symbols(
+    index: Index, filing: Event, change: Callable[[list[str]], list[str]], examiner: str | None
+) -> Feedback:
+    def apply(feedback: Feedback) -> None:
+        feedback.symbols = list(dict.fromkeys(change(feedback.symbols)))
+        feedback.symbols_signed = _sign(filing, examiner)
+        if len(feedback.symbols) > MOST_SYMBOLS:
+            raise InvalidInputError("A filing can have at most 50 symbols.")
+
+    feedback = _update(index, filing, apply)
+
+    def follow_the_note(_: str, standing: Standing) -> Document | None:
+        # Read afresh each round, as another examiner may have changed the symbols meanwhile.
+        reviewed = bool(read_feedback(index, filing).symbols)
+        behind = (document for document in standing if document and document.reviewed != reviewed)
+        return next((replace(document, reviewed=reviewed) for document in behind), None)
+
+    converge(index, read_standings(index, [filing.key]), follow_the_note)
+    return feedback
+
+
+def _update(index: Index, filing: Event, change: Callable[[Feedback], None]) -> Feedback:
+    for _ in range(MOST_ROUNDS):
+        note = index.read_notes(SHELF, [filing.key]).get(filing.key)
+        feedback = _decode(note, filing.id)
+        change(feedback)
+        body = json.dumps({"format": FORMAT, **feedback.model_dump(mode="json")}, ensure_ascii=False)
+        if index.write_note(SHELF, filing.key, Note(body, note.version if note else None)):
+            return feedback
+    raise UnavailableError("Others are changing this filing's feedback. Save again.")
+
+
+def _decode(note: Note | None, filing_id: str) -> Feedback:
+    if note is None:
+        return Feedback(id=filing_id)
+    fields = json.loads(note.body)
+    if fields.get("format") != FORMAT:
+        raise FormatError("The stored feedback has a format that this patsift cannot read: upgrade it.")
+    return Feedback.model_validate(fields | {"id": filing_id})
+
+
+def _sign(filing: Event, examiner: str | None) -> Signature:
+    now = datetime.now(UTC).replace(microsecond=0)
+    return Signature(examiner=examiner or None, time=now, revision=filing.revision)
