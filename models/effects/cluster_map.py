@@ -103,8 +103,11 @@ class ClusterMap:
                 if lesson.votes:
                     self.neurons[winner].vote(finding.label)
         self._move_strays()
-        for cluster in list(self.labels):
-            self._split(cluster)
+        tried: list[str] = []
+        while len(tried) < len(self.labels):
+            tried = list(self.labels)
+            for cluster in tried:
+                self._split(cluster)
         self._merge(np.array(recent, np.float32).reshape(-1, FEATURES))
         self._relabel()
         self.outdated = (self.outdated | before) - self._all_stamps()

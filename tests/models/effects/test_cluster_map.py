@@ -29,7 +29,6 @@ def test_any_order_and_batching_gives_one_cluster_for_each_kind(seed, size):
     clusters = ClusterMap()
     for batch in batched(stream, size):
         clusters.learn(batch)
-    clusters.learn([])
     assert clusters.filings == 80
     assert sorted(label.en for label in clusters.labels.values()) == kinds
 
