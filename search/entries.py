@@ -1,47 +1,54 @@
 """The form in which both indexes hold a document for searching."""
 
+from dataclasses import replace
 from datetime import date
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from schemas.errors import InvalidInputError
-from search.document import DATE_FIELDS, Card, Document
+from search.document import DATE_FIELDS, Card, Document, ViewTerms
 from search.filters import CITABLE_FROM
 from search.rules import citable_from
 
-INDEXED_DATES = (*DATE_FIELDS, CITABLE_FROM)
+RECENCY = "recency"  # What "newest first" orders by.
+INDEXED_DATES = (*DATE_FIELDS, CITABLE_FROM, RECENCY)
 # Lucene refuses a whole document for one huge keyword. Such a value is kept, but no filter finds it.
 LONGEST_KEYWORD = 2_000
 
 # The same few thousand cards turn up in match after match.
-unpack_card = lru_cache(maxsize=50_000)(Card.unpack)
+CACHED_CARDS = 50_000
+unpack_card = lru_cache(maxsize=CACHED_CARDS)(Card.unpack)
 
 
 class Entry(NamedTuple):
+    source: dict[str, Any]
     keywords: dict[str, list[str]]
-    dates: dict[str, date]
-    # A tombstone has neither of these, so it can never be scored, nor weigh on BM25's statistics.
-    terms: str
+    days: dict[str, int]  # Ordinals.
     vector: bytes | None
 
 
 def make_entry(document: Document, dimensions: int) -> Entry:
-    keywords = {}
-    dates = {CITABLE_FROM: citable_from(document.event.dates, published=document.side == "published")}
-    for name, value in document.fields().items():
+    if document.tombstone:
+        # With no terms and no vector it can never be scored, nor weigh on BM25's statistics.
+        document = replace(document, terms=ViewTerms("", "", ""), vector=None)
+    dates = document.event.dates
+    fields = document.fields() | {
+        CITABLE_FROM: citable_from(dates, published=document.side == "published"),
+        RECENCY: dates.filing or dates.publication,
+    }
+    keywords, days = {}, {}
+    for name, value in fields.items():
         if isinstance(value, date):
-            dates[name] = value
+            days[name] = value.toordinal()
         elif value:
             keywords[name] = [keyword for keyword in value if len(keyword) <= LONGEST_KEYWORD]
-    if document.tombstone:
-        return Entry(keywords, dates, "", None)
     vector = None
     if document.vector is not None:
         vector = pack_vector(document.vector, dimensions, f"The vector of {document.event.id}")
-    return Entry(keywords, dates, " ".join(filter(None, document.terms)), vector)
+    return Entry(document.to_source(), keywords, days, vector)
 
 
 def pack_vector(vector: NDArray[np.float32], dimensions: int, what: str = "The query's vector") -> bytes:

@@ -33,7 +33,7 @@ class GenerationClosedError(UnavailableError):
 
 
 class Store(Documents, Protocol):
-    """The documents of one generation."""
+    """The documents of one generation. Only `search` is ever given a vector."""
 
     def changes(self, cursor: Cursor, size: int) -> Iterator[tuple[list[Address], Cursor]]:
         """What was written between the cursor and now, in batches, each with the cursor that follows it."""
@@ -59,7 +59,8 @@ class Backend(Notes, Protocol):
     def promote(self, draft: Generation, live: Generation) -> None:
         """In one step, make the draft live and delete what was live."""
 
-    def discard(self, draft: Generation) -> None: ...
+    def discard(self, draft: Generation, live: Generation) -> None:
+        """Delete the draft, unless it has been promoted meanwhile."""
 
     def close(self) -> None: ...
 

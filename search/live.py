@@ -2,14 +2,15 @@
 
 import heapq
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from operator import itemgetter
 from typing import TypeVar
 
 from schemas.errors import FormatError, InvalidInputError, UnavailableError
 from search.document import SIDES, Document, Side
-from search.filters import EVERYTHING, Filter
+from search.filters import EVERYTHING, AllOf, AnyOf, Filter, OneOf
 from search.generations import FORMAT, Backend, Generation, GenerationClosedError, Store
 from search.index import DEEPEST_MATCH, MOST_QUERY_TERMS, Address, IndexStatus, Match, Note, Page, Query
 
@@ -60,27 +61,27 @@ class LiveIndex:
         empty = Page([], 0, {name: {} for name in facets})
         if not query.sides:
             return empty
+        if query.vector is not None:
+            nearest, among = self._nearest(query, offset + query.size)
+            documents = self.get(nearest[offset:])
+            listed = [documents[address] for address in nearest[offset:] if address in documents]
+            return replace(self.browse(among, facets=facets), documents=listed)
         return self._call(lambda store: store.browse(query, offset=offset, facets=facets), empty)
 
     def cross_count(self, rows: str, columns: str, query: Query) -> dict[tuple[str, str], int]:
-        query = _bounded(query)
+        query = _bounded(query) if query.vector is None else self._nearest(query, query.size)[1]
         return self._call(lambda store: store.cross_count(rows, columns, query), {}) if query.sides else {}
 
     def scan(
         self, where: Filter = EVERYTHING, sides: Sequence[Side] = SIDES
     ) -> Generator[Document, None, None]:
-        def begin(store: Store) -> tuple[Document | None, Generator[Document, None, None]] | None:
+        def begin(store: Store) -> Iterator[Document]:
             documents = store.scan(where, sides)
-            return next(documents, None), documents
+            return chain(list(islice(documents, 1)), documents)
 
         # Only the start can follow a swap: starting again midway would repeat documents.
-        begun = self._call(begin, None) if sides else None
-        if begun and begun[0]:
-            try:
-                yield begun[0]
-                yield from begun[1]
-            finally:
-                begun[1].close()
+        if sides:
+            yield from self._call(begin, iter(()))
 
     def read_notes(self, shelf: str, keys: Sequence[str] | None = None) -> dict[str, Note]:
         return self._backend.read_notes(shelf, keys) if keys is None or keys else {}
@@ -99,6 +100,16 @@ class LiveIndex:
 
     def close(self) -> None:
         self._backend.close()
+
+    def _nearest(self, query: Query, size: int) -> tuple[list[Address], Query]:
+        """The addresses nearest to a vector, and a query that counts just those."""
+        [matches] = self.search([replace(query, size=size)])
+        addresses = [(match.card.side, match.card.key) for match in matches]
+        by_side = [
+            AllOf([OneOf("side", [side]), OneOf("key", [key for on, key in addresses if on == side])])
+            for side in query.sides
+        ]
+        return addresses, Query(0, AnyOf(by_side), query.sides)
 
     def _connect(self) -> tuple[Generation, Store] | None:
         live = self._backend.generations().live

@@ -61,7 +61,7 @@ class EmbeddedBackend:
                 raise GenerationClosedError(_REPLACED)
         self._remove_unlisted_files()
 
-    def discard(self, draft: Generation) -> None:
+    def discard(self, draft: Generation, live: Generation) -> None:
         with self._catalogue.transaction(write=True) as sql:
             sql.execute("DELETE FROM generations WHERE name = ? AND NOT live", [draft.name])
         self._remove_unlisted_files()

@@ -108,10 +108,6 @@ class Columns:
         days = self.dates[field]
         return (days >= (first or date.min).toordinal()) & (days <= (last or date.max).toordinal())
 
-    def recency(self) -> NDArray[np.int32]:
-        filed = self.dates["filing_date"]
-        return np.where(filed > 0, filed, self.dates["publication_date"])
-
     def _update(
         self,
         rows: Rows,

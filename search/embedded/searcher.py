@@ -14,7 +14,7 @@ from search.embedded.columns import Columns, Mask, Rows
 from search.embedded.postings import Postings
 from search.embedded.vectors import Vectors
 from search.embedded.vocabulary import Vocabulary
-from search.entries import pack_vector, unpack_card
+from search.entries import RECENCY, pack_vector, unpack_card
 from search.filters import TERMS, AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import FACET_SIZE, Match, Query
 
@@ -44,25 +44,21 @@ class Searcher:
         self, sql: sqlite3.Connection, query: Query, offset: int, facets: Sequence[str]
     ) -> tuple[list[int], int, dict[str, dict[str, int]]]:
         """The rows of one page, the total, and the facets."""
-        mask, rows = self._matching(sql, query, offset + query.size)
+        [(mask, scores)] = self._evaluate(sql, [query])
+        rows = _best(mask, scores, offset + query.size)
         counts = {name: self._columns.keywords[name].largest_counts(mask, FACET_SIZE) for name in facets}
         return rows[offset:].tolist(), int(mask.sum()), counts
 
     def cross_count(
         self, sql: sqlite3.Connection, rows: str, columns: str, query: Query
     ) -> dict[tuple[str, str], int]:
-        mask, _ = self._matching(sql, query, query.size)
+        [(mask, _)] = self._evaluate(sql, [query])
         return self._columns.keywords[rows].cross_count(self._columns.keywords[columns], mask)
 
     def select(self, sql: sqlite3.Connection, where: Filter, sides: Sequence[Side]) -> Rows:
         """The rows that pass the filter, tombstones too."""
         self._columns.catch_up(sql)
         return np.flatnonzero(self._compiler(sql)(where) & self._columns.on(sides))
-
-    def _matching(self, sql: sqlite3.Connection, query: Query, size: int) -> tuple[Mask, Rows]:
-        [(mask, scores)] = self._evaluate(sql, [query])
-        rows = _best(mask, scores, size)
-        return mask if query.vector is None else self._mask_of(rows), rows
 
     def _evaluate(self, sql: sqlite3.Connection, queries: Sequence[Query]) -> Iterator[tuple[Mask, Scores]]:
         """For each query, the rows that match, and what to order them by."""
@@ -74,7 +70,7 @@ class Searcher:
             masks = [compile_filter(query.where) & columns.on(query.sides) & columns.live for query in batch]
             scores = self._term_scores(sql, batch, masks) | self._vector_scores(sql, batch, masks)
             for place, mask in enumerate(masks):
-                yield mask, scores[place] if place in scores else columns.recency()
+                yield mask, scores[place] if place in scores else columns.dates[RECENCY]
 
     def _term_scores(
         self, sql: sqlite3.Connection, queries: Sequence[Query], masks: list[Mask]

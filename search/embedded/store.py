@@ -79,7 +79,7 @@ class EmbeddedStore:
         ):
             if sql.execute("SELECT frozen FROM state").fetchone()[0]:
                 raise GenerationClosedError("A reindex has frozen the index. Run `patsift reindex` again.")
-            bags = self._vocabulary.pack(sql, [entry.terms for entry in entries])
+            bags = self._vocabulary.pack(sql, [" ".join(entry.source["terms"].values()) for entry in entries])
             first = _last_sequence(sql) + 1
             versions = [
                 self._put(sql, sequence, *parts)
@@ -168,10 +168,10 @@ class EmbeddedStore:
         stored = sql.execute("SELECT sequence FROM entries WHERE side = ? AND key = ?", document.address)
         if document.version != next((self._version(found) for (found,) in stored), None):
             return None
-        fields = orjson.dumps(entry.keywords | {name: day.toordinal() for name, day in entry.dates.items()})
+        fields = orjson.dumps(entry.keywords | entry.days)
         values = (sequence, *document.address, document.tombstone, document.card.pack(), fields)
         [(row,)] = sql.execute(_WRITE_ENTRY, values)
-        source = self._compressor.compress(orjson.dumps(document.to_source()))
+        source = self._compressor.compress(orjson.dumps(entry.source))
         sql.execute("INSERT OR REPLACE INTO sources VALUES (?, ?)", (row, source))
         sql.execute(_WRITE_FEATURES, (row, sequence, entry.vector, bag))
         return self._version(sequence)

@@ -1,0 +1,1 @@
+"""The index on Elasticsearch, using only what its minimal build has."""

@@ -1,0 +1,156 @@
+"""patsift's indexes on a cluster: generations behind the two public aliases, and shelves of notes."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+import orjson
+
+from schemas.errors import UnavailableError
+from search.document import SIDES, Side
+from search.elastic.connection import AlreadyExistsError, Connection, Json
+from search.elastic.mapping import IS_TOMBSTONE, digest, document_mapping, index_name, own_alias, public_alias
+from search.elastic.store import CONFLICT, ElasticStore, condition_of, version_of
+from search.generations import FORMAT, Generation, Generations, check_format
+from search.index import Note
+
+_PUBLISHED = public_alias("published")
+_STORED_ONLY = {"type": "keyword", "index": False, "doc_values": False}
+_NOTE_MAPPING = {
+    "_meta": {"format": FORMAT},
+    "dynamic": "strict",
+    "properties": {"digest": {"type": "keyword"}, "key": _STORED_ONLY, "body": _STORED_ONLY},
+}
+_NOTES_A_PAGE = 1000
+_START_SECONDS = 30
+
+
+class ElasticBackend:
+    kind = "elasticsearch"
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._client, self._ask = connection, connection.client, connection.ask
+        self._checked_shelves: set[str] = set()
+
+    def generations(self) -> Generations:
+        live, drafts = None, []
+        for name, (names, meta) in self._describe(_PUBLISHED).items():
+            if _PUBLISHED in names:
+                check_format(meta.get("format"), f"The Elasticsearch index {name}")
+                live = Generation(**meta["generation"])
+            # A draft may be deleted, so a copy that someone keeps under a similar name must not pass for one.
+            elif meta.get("format") == FORMAT and name == f"{_PUBLISHED}-{meta['generation']['name']}":
+                drafts.append(Generation(**meta["generation"]))
+        return Generations(live, drafts)
+
+    def create(self, generation: Generation, *, live: bool) -> None:
+        name = index_name("published", generation)
+        self._create_index(name, document_mapping(generation), self._connection.shards)
+        # If another process got there first, its encoder stands.
+        generation = Generation(**self._describe(name)[name][1]["generation"])
+        self._create_index(index_name("pending", generation), document_mapping(generation))
+        actions = [_alias(index_name(side, generation), own_alias(side, generation)) for side in SIDES]
+        actions += [_publish(side, generation) for side in SIDES if live]
+        self._ask(self._client.indices.update_aliases, actions=actions)
+
+    def store(self, generation: Generation) -> ElasticStore:
+        return ElasticStore(self._connection, generation)
+
+    def promote(self, draft: Generation, live: Generation) -> None:
+        actions = [_publish(side, draft) for side in SIDES]
+        actions += [{"remove_index": {"index": index_name(side, live)}} for side in SIDES]
+        self._ask(self._client.indices.update_aliases, actions=actions)
+
+    def discard(self, draft: Generation, live: Generation) -> None:
+        # Naming the live indexes makes the whole step fail if the draft has just taken their place.
+        actions = [_publish(side, live) for side in SIDES]
+        for side in SIDES:
+            name = index_name(side, draft)
+            if name in self._describe(name):
+                actions.append({"remove_index": {"index": name}})
+        self._ask(self._client.indices.update_aliases, actions=actions)
+
+    def read_notes(self, shelf: str, keys: Sequence[str] | None = None) -> dict[str, Note]:
+        if not self._has_shelf(shelf):
+            return {}
+        alias = _shelf_alias(shelf)
+        if keys is None:
+            self._ask(self._client.indices.refresh, index=alias)
+            pages = self._connection.pages(alias, _NOTES_A_PAGE, sort=["digest"], seq_no_primary_term=True)
+            hits = [hit for page in pages for hit in page]
+        else:
+            found = self._ask(self._client.mget, index=alias, ids=list(map(digest, keys)))["docs"]
+            hits = [hit for hit in found if self._connection.complete(hit)["found"]]
+        return {hit["_source"]["key"]: Note(hit["_source"]["body"], version_of(hit, shelf)) for hit in hits}
+
+    def write_note(self, shelf: str, key: str, note: Note) -> bool:
+        alias = _shelf_alias(shelf)
+        if not self._has_shelf(shelf):
+            self._create_index(f"{alias}-1", _NOTE_MAPPING)
+            self._ask(self._client.indices.update_aliases, actions=[_alias(f"{alias}-1", alias)])
+        target = {"_index": alias, "_id": digest(key)}
+        if note.version is None:
+            action = {"create": target}
+        elif condition := condition_of(note.version, shelf):
+            action = {"index": target | condition}
+        else:
+            return False
+        lines = [orjson.dumps(action), orjson.dumps({"digest": digest(key), "key": key, "body": note.body})]
+        [outcome] = self._ask(self._client.bulk, operations=lines, require_alias=True)["items"][0].values()
+        if outcome.get("error", {}).get("type") == CONFLICT:
+            return False
+        self._connection.complete(outcome)
+        return True
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _describe(self, prefix: str) -> dict[str, tuple[set[str], Json]]:
+        """For each index with a name or alias that starts so: all its names, and its `_meta`."""
+        found = self._ask(
+            self._client.indices.get,
+            index=f"{prefix}*",
+            expand_wildcards=["open", "closed"],
+            filter_path=["*.aliases", "*.mappings._meta", "*.settings.index.uuid"],
+        )
+        return {
+            name: ({name, *index.get("aliases", ())}, index.get("mappings", {}).get("_meta", {}))
+            for name, index in found.items()
+        }
+
+    def _has_shelf(self, shelf: str) -> bool:
+        if shelf not in self._checked_shelves:
+            for name, (names, meta) in self._describe(_shelf_alias(shelf)).items():
+                if _shelf_alias(shelf) in names:
+                    check_format(meta.get("format"), f"The Elasticsearch index {name}")
+                    self._checked_shelves.add(shelf)
+        return shelf in self._checked_shelves
+
+    def _create_index(self, name: str, mapping: Json, shards: int = 1) -> None:
+        """Return once it answers. Aliases come afterwards, so that nobody finds an index that is starting."""
+        settings = {"number_of_shards": shards, "auto_expand_replicas": "0-1"}
+        with suppress(AlreadyExistsError):
+            self._ask(self._client.indices.create, index=name, mappings=mapping, settings=settings)
+        deadline = time.monotonic() + _START_SECONDS
+        while True:
+            try:
+                self._ask(self._client.count, index=name)
+                return
+            except UnavailableError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
+
+
+def _shelf_alias(shelf: str) -> str:
+    return f"patsift-notes-{shelf}"
+
+
+def _alias(index: str, alias: str, **options: object) -> Json:
+    return {"add": {"index": index, "alias": alias, "is_write_index": True, **options}}
+
+
+def _publish(side: Side, generation: Generation) -> Json:
+    """The alias that people query. It hides tombstones, and takes no writes."""
+    live = {"bool": {"must_not": IS_TOMBSTONE}}
+    return _alias(index_name(side, generation), public_alias(side), filter=live, is_write_index=False)

@@ -1,0 +1,167 @@
+"""The official client, and its failures as errors that name the fix.
+
+Elasticsearch's reasons quote field values, which may be unpublished text. So only an error's type is
+passed on, and the client's own exception is never chained.
+"""
+
+import logging
+import re
+import ssl
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from elastic_transport import ConnectionTimeout, NodeConfig, TlsError, TransportError
+from elasticsearch import ApiError, Elasticsearch
+from elasticsearch.serializer import OrjsonSerializer
+
+from schemas.errors import FormatError, InvalidInputError, PatsiftError, UnavailableError
+from schemas.settings import Settings
+from search.generations import GenerationClosedError
+
+Json = dict[str, Any]
+
+TIMEOUT_SECONDS = 60
+_CONNECTIONS = 16
+_FIELD = re.compile(r"failed to parse field \[([\w.]{1,60})\]")
+
+
+class AlreadyExistsError(UnavailableError):
+    """Another process created the index first."""
+
+
+class Connection:
+    def __init__(self, settings: Settings) -> None:
+        self.shards = settings.elasticsearch_shards
+        node, login = _parse(settings)
+        self._server = f"Elasticsearch at {node.scheme}://{node.host}:{node.port}"
+        api_key = settings.elasticsearch_api_key
+        # At DEBUG the client logs whole bodies.
+        logging.getLogger("elastic_transport").setLevel(logging.ERROR)
+        self.client = Elasticsearch(
+            [node],
+            basic_auth=None if api_key else login,
+            api_key=api_key.get_secret_value().strip() if api_key else None,
+            serializer=OrjsonSerializer(),
+            request_timeout=TIMEOUT_SECONDS,
+            connections_per_node=_CONNECTIONS,
+            # A write that was sent again after it had succeeded would be reported as a conflict.
+            max_retries=0,
+        )
+
+    def ask(self, method: Callable[..., Any], **arguments: Any) -> Json:
+        """Call one of the client's methods, and return the answer's body."""
+        try:
+            answer: Json = method(**arguments).body
+        except ApiError as error:
+            found = error.body.get("error") if isinstance(error.body, dict) else None
+            failure = self.failure(found, error.status_code)
+        except TlsError:
+            failure = UnavailableError(
+                f"TLS failed with {self._server}. Set PATSIFT_ELASTICSEARCH_CA to the certificate "
+                "that signed the server's, and check the host and scheme in PATSIFT_ELASTICSEARCH_URL."
+            )
+        except ConnectionTimeout:
+            failure = UnavailableError(f"{self._server} did not answer in time. Check its health and load.")
+        except TransportError:
+            failure = UnavailableError(
+                f"Cannot reach {self._server}. Start it, or correct PATSIFT_ELASTICSEARCH_URL."
+            )
+        else:
+            return self.complete(answer)
+        raise failure
+
+    def complete(self, answer: Json) -> Json:
+        """The answer, or one item of it, unless it failed wholly or in part."""
+        if "error" in answer:
+            raise self.failure(answer["error"], answer.get("status"))
+        shards = answer.get("_shards", {})
+        # A write that missed a replica has still succeeded.
+        if answer.get("timed_out") or (shards.get("failed") and "result" not in answer):
+            reason = next((failure.get("reason") for failure in shards.get("failures", [])), None)
+            raise self.failure(reason or {"type": "shard_failure"}, None)
+        return answer
+
+    def pages(self, index: str, size: int, **search: Any) -> Iterator[list[Json]]:
+        """All the hits of a search that sorts on a unique field. It holds nothing open on the server."""
+        after = None
+        while True:
+            hits = self.ask(
+                self.client.search,
+                index=index,
+                size=size,
+                search_after=after,
+                track_total_hits=False,
+                allow_partial_search_results=False,
+                **search,
+            )["hits"]["hits"]
+            if hits:
+                yield hits
+            if len(hits) < size:
+                return
+            after = hits[-1]["sort"]
+
+    def failure(self, error: Any, status: int | None, *, document: str | None = None) -> PatsiftError:
+        """Judge by the error's type: a full disk and a bad document can share a status."""
+        kinds = _kinds(error)
+        cause = f"({kinds[-1] if kinds else f'HTTP {status}'})"
+        server = self._server
+        if "resource_already_exists_exception" in kinds:
+            return AlreadyExistsError(f"{server} already has this index.")
+        if "index_not_found_exception" in kinds:
+            return GenerationClosedError(
+                f"{server} no longer has an index of patsift's. Restore it, or restart to begin an empty one."
+            )
+        if "cluster_block_exception" in kinds:
+            return GenerationClosedError(
+                f"{server} refuses requests {cause}. Free disk space, or lift the block on the patsift indexes."
+            )
+        if "security_exception" in kinds or status in (401, 403):
+            return UnavailableError(
+                f"{server} refused the credentials, or they lack privileges on patsift-*. Check the user and "
+                "password in PATSIFT_ELASTICSEARCH_URL, or PATSIFT_ELASTICSEARCH_API_KEY."
+            )
+        if "strict_dynamic_mapping_exception" in kinds:
+            return FormatError(f"{server} has an older mapping than this patsift. Run `patsift reindex`.")
+        if document and {"document_parsing_exception", "illegal_argument_exception"} & {*kinds[:1]}:
+            field = _FIELD.search(str(error.get("reason")))
+            place = f"the field {field[1]} of {document}" if field else document
+            return InvalidInputError(f"{server} cannot store {place} {cause}.")
+        if status == 413 or any(kind.startswith("too_many") and kind.endswith("clauses") for kind in kinds):
+            return InvalidInputError(f"The request is too large for {server} {cause}. Make it smaller.")
+        return UnavailableError(f"{server} failed {cause}. Check its health and its log.")
+
+    def close(self) -> None:
+        self.client.close()
+
+
+def _kinds(error: Any) -> list[str]:
+    """The types of an error and of its causes, outermost first."""
+    if not isinstance(error, Mapping):
+        return []
+    causes = [error.get("caused_by"), *error.get("root_cause", [])]
+    return [str(error.get("type")), *(kind for cause in causes for kind in _kinds(cause))]
+
+
+def _parse(settings: Settings) -> tuple[NodeConfig, tuple[str, str] | None]:
+    try:
+        url = urlsplit(settings.elasticsearch_url.get_secret_value() if settings.elasticsearch_url else "")
+        port = url.port or (443 if url.scheme == "https" else 80)
+    except ValueError:
+        port = None
+    # An "@" past the host means a password with a bare "/", part of which was just read as the host.
+    if not port or url.scheme not in ("http", "https") or not url.hostname or "@" in "".join(url[2:]):
+        raise PatsiftError(
+            "PATSIFT_ELASTICSEARCH_URL must look like https://user:password@host:9200, "
+            "with any special characters in the password percent-encoded."
+        )
+    context = None
+    if url.scheme == "https":
+        try:
+            context = ssl.create_default_context(cafile=settings.elasticsearch_ca)
+        except OSError:
+            raise PatsiftError("PATSIFT_ELASTICSEARCH_CA must name a readable PEM certificate.") from None
+    elif settings.elasticsearch_ca:
+        raise PatsiftError("PATSIFT_ELASTICSEARCH_CA is set, so PATSIFT_ELASTICSEARCH_URL must use https.")
+    node = NodeConfig(url.scheme, url.hostname, port, path_prefix=url.path.rstrip("/"), ssl_context=context)
+    return node, (unquote(url.username), unquote(url.password or "")) if url.username else None

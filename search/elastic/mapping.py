@@ -1,0 +1,112 @@
+"""Index names and mappings, and a document's form in `_source`.
+
+The event's and the result's fields stand at the top, for people. What patsift itself searches is
+under `search`.
+"""
+
+import base64
+import hashlib
+from functools import lru_cache
+
+from schemas.event import Event
+from search.document import DATE_FIELDS, KEYWORD_FIELDS, LEVEL_FIELDS, Card, Document, Side, ViewTerms
+from search.elastic.connection import Json
+from search.entries import CACHED_CARDS, INDEXED_DATES, make_entry, unpack_vector
+from search.filters import TERMS
+from search.generations import FORMAT, Generation
+
+FIELDS = {name: f"search.{name}" for name in (*KEYWORD_FIELDS, *INDEXED_DATES, TERMS, "vector", "card")}
+IS_TOMBSTONE = {"term": {"state.tombstone": True}}
+
+_KEYWORD = {"type": "keyword", "ignore_above": 2_000}
+_FLOAT = {"type": "float"}
+_UNSEARCHED = {"type": "object", "enabled": False}
+_LONGEST_ID_BYTES = 512
+
+
+def public_alias(side: Side) -> str:
+    return f"patsift-{side}"
+
+
+def index_name(side: Side, generation: Generation) -> str:
+    return f"{public_alias(side)}-{generation.name}"
+
+
+def own_alias(side: Side, generation: Generation) -> str:
+    """The name that patsift itself uses. It ends with its generation, so no vector can reach another."""
+    return f"{index_name(side, generation)}-{digest(generation.encoder)[:8]}"
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def document_id(key: str) -> str:
+    return key if len(key.encode()) <= _LONGEST_ID_BYTES else digest(key)
+
+
+def _open_object(**properties: Json) -> Json:
+    """An object whose other members are kept, but not searchable."""
+    return {"dynamic": False, "properties": properties}
+
+
+def document_mapping(generation: Generation) -> Json:
+    suggestion = _open_object(symbol=_KEYWORD, confidence=_FLOAT)
+    view = {"type": "keyword", "index": False, "doc_values": False, "copy_to": FIELDS[TERMS]}
+    keywords = ("type", "id", "application_number", "family_id", "ipc", "cpc", "applicants", "cited")
+    return {
+        "_meta": {"format": FORMAT, "generation": generation._asdict()},
+        "dynamic": "strict",
+        "properties": {
+            **dict.fromkeys(Event.model_fields, _UNSEARCHED),
+            **dict.fromkeys(keywords, _KEYWORD),
+            **dict.fromkeys(("title", "abstract", "claims"), {"type": "text", "analyzer": "standard"}),
+            **dict.fromkeys(DATE_FIELDS, {"type": "date", "format": "strict_date"}),
+            "revision": {"type": "long"},
+            "classification": _open_object(
+                **dict.fromkeys((*LEVEL_FIELDS, "secondary"), suggestion), routing=_KEYWORD
+            ),
+            "prior_art": _open_object(id=_KEYWORD, timing=_KEYWORD, family=_KEYWORD, score=_FLOAT),
+            "effects": _open_object(cluster=_KEYWORD, label=_KEYWORD, all=_open_object(cluster=_KEYWORD)),
+            "models": {"type": "flattened", "ignore_above": 2_000},
+            "state": _open_object(tombstone={"type": "boolean"}, shadow={"type": "boolean"}),
+            "terms": {"properties": dict.fromkeys(ViewTerms._fields, view)},
+            "search": {
+                "properties": {
+                    **dict.fromkeys(KEYWORD_FIELDS, {"type": "keyword"}),
+                    **dict.fromkeys(INDEXED_DATES, {"type": "integer"}),
+                    TERMS: {"type": "text", "analyzer": "whitespace", "index_options": "freqs"},
+                    # Binary doc values are not compressed, which makes them the cheapest thing to fetch.
+                    "card": {"type": "binary", "doc_values": True},
+                    "vector": {
+                        "type": "dense_vector",
+                        "element_type": "byte",
+                        "dims": generation.dimensions,
+                        "index": True,
+                        "similarity": "cosine",
+                        "index_options": {"type": "hnsw", "m": 16, "ef_construction": 100},
+                    },
+                }
+            },
+        },
+    }
+
+
+def to_source(document: Document, dimensions: int) -> Json:
+    entry = make_entry(document, dimensions)
+    card = base64.b64encode(document.card.pack().encode()).decode()
+    vector = {"vector": entry.vector.hex()} if entry.vector else {}
+    return entry.source | {"search": entry.keywords | entry.days | vector | {"card": card}}
+
+
+def from_source(side: Side, source: Json, version: str) -> Document:
+    vector = source["search"].get("vector")
+    return Document.from_source(
+        side, source, unpack_vector(bytes.fromhex(vector)) if vector else None, version
+    )
+
+
+@lru_cache(maxsize=CACHED_CARDS)
+def read_card(encoded: str) -> Card:
+    # Doc values come back without padding.
+    return Card.unpack(base64.b64decode(encoded + "==").decode())

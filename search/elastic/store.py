@@ -1,0 +1,225 @@
+"""One generation on Elasticsearch: an index for each side."""
+
+from collections.abc import Generator, Iterator, Sequence
+
+import orjson
+
+from schemas.batches import batched
+from search.document import SIDES, Document, Side
+from search.elastic.connection import Connection, Json
+from search.elastic.mapping import (
+    FIELDS,
+    IS_TOMBSTONE,
+    document_id,
+    from_source,
+    own_alias,
+    read_card,
+    to_source,
+)
+from search.elastic.queries import compile_filter, search_body
+from search.filters import EVERYTHING, Filter
+from search.generations import Cursor, Generation
+from search.index import DEEPEST_MATCH, FACET_SIZE, Address, Match, Page, Query
+
+CONFLICT = "version_conflict_engine_exception"
+_BULK_BYTES = 8 * 2**20
+_GETS_AT_ONCE = 1000
+_SEARCHES_AT_ONCE = 256
+_SCAN_PAGE = 256
+_CARD, _KEY = FIELDS["card"], FIELDS["key"]
+_NO_SOURCE = {"stored_fields": "_none_"}
+
+
+def version_of(hit: Json, prefix: str) -> str:
+    return f"{prefix}:{hit['_seq_no']}:{hit['_primary_term']}"
+
+
+def condition_of(version: str, prefix: str) -> Json | None:
+    """The arguments that make a write depend on a version, or None if it comes from somewhere else."""
+    match version.split(":"):
+        case [found, sequence, term] if found == prefix:
+            return {"if_seq_no": int(sequence), "if_primary_term": int(term)}
+    return None
+
+
+class ElasticStore:
+    def __init__(self, connection: Connection, generation: Generation) -> None:
+        self._connection, self._client, self._ask = connection, connection.client, connection.ask
+        self._generation = generation
+        self._aliases = {side: own_alias(side, generation) for side in SIDES}
+
+    def get(self, addresses: Sequence[Address]) -> dict[Address, Document]:
+        found = {}
+        for some in batched(dict.fromkeys(addresses), _GETS_AT_ONCE):
+            wanted = [{"_index": self._aliases[side], "_id": document_id(key)} for side, key in some]
+            for address, hit in zip(some, self._ask(self._client.mget, docs=wanted)["docs"], strict=True):
+                if self._connection.complete(hit)["found"]:
+                    found[address] = self._document(hit)
+        return found
+
+    def write(self, documents: Sequence[Document], *, refresh: bool = True) -> list[bool]:
+        operations = {place: self._operation(document) for place, document in enumerate(documents)}
+        stored = [False] * len(documents)
+        for bulk in _bulks({place: operation for place, operation in operations.items() if operation}):
+            answer = self._ask(
+                self._client.bulk, operations=list(bulk.values()), refresh=refresh, require_alias=True
+            )
+            for place, item in zip(bulk, answer["items"], strict=True):
+                document, [outcome] = documents[place], item.values()
+                if (error := outcome.get("error")) is None:
+                    document.version = version_of(outcome, self._generation.name)
+                    stored[place] = True
+                elif error["type"] != CONFLICT:
+                    raise self._connection.failure(error, outcome["status"], document=document.event.id)
+        return stored
+
+    def refresh(self) -> None:
+        self._ask(self._client.indices.refresh, index=self._names(SIDES))
+
+    def search(self, queries: Sequence[Query]) -> list[list[Match]]:
+        matches = []
+        for some in batched(queries, _SEARCHES_AT_ONCE):
+            lines = []
+            for query in some:
+                body = search_body(query, self._generation.dimensions) | _NO_SOURCE
+                body |= {"size": query.size, "docvalue_fields": [_CARD], "track_total_hits": False}
+                lines += [orjson.dumps(self._target(query)), orjson.dumps(body)]
+            answers = self._ask(self._client.msearch, searches=lines)["responses"]
+            for query, answer in zip(some, answers, strict=True):
+                hits = self._connection.complete(answer)["hits"]["hits"]
+                cards = [read_card(hit["fields"][_CARD][0]) for hit in hits]
+                if query.vector is None:
+                    scores = [hit["_score"] or 0.0 for hit in hits]
+                else:
+                    scores = [2 * hit["_score"] - 1 for hit in hits]
+                matches.append(list(map(Match, cards, scores)))
+        return matches
+
+    def browse(self, query: Query, *, offset: int = 0, facets: Sequence[str] = ()) -> Page:
+        counts = {name: {"terms": {"field": FIELDS[name], "size": FACET_SIZE}} for name in facets}
+        page = {"from_": offset if query.size else 0, "size": query.size, "seq_no_primary_term": True}
+        answer = self._search_once(query, **page, aggs=counts, track_total_hits=True)
+        return Page(
+            [self._document(hit) for hit in answer["hits"]["hits"]],
+            answer["hits"]["total"]["value"],
+            {
+                name: {
+                    bucket["key"]: bucket["doc_count"] for bucket in answer["aggregations"][name]["buckets"]
+                }
+                for name in facets
+            },
+        )
+
+    def cross_count(self, rows: str, columns: str, query: Query) -> dict[tuple[str, str], int]:
+        sources = [
+            {"row": {"terms": {"field": FIELDS[rows]}}},
+            {"column": {"terms": {"field": FIELDS[columns]}}},
+        ]
+        pairs: Json = {"sources": sources, "size": DEEPEST_MATCH}
+        counts = {}
+        while True:
+            found = self._search_once(query, size=0, aggs={"pairs": {"composite": pairs}})["aggregations"][
+                "pairs"
+            ]
+            for bucket in found["buckets"]:
+                counts[bucket["key"]["row"], bucket["key"]["column"]] = bucket["doc_count"]
+            if len(found["buckets"]) < pairs["size"]:
+                return counts
+            pairs["after"] = found["after_key"]
+
+    def scan(
+        self, where: Filter = EVERYTHING, sides: Sequence[Side] = SIDES
+    ) -> Generator[Document, None, None]:
+        self.refresh()
+        search = {"query": compile_filter(where), "sort": [_KEY], "seq_no_primary_term": True}
+        for side in sides:
+            for hits in self._connection.pages(self._aliases[side], _SCAN_PAGE, **search):
+                yield from map(self._document, hits)
+
+    def changes(self, cursor: Cursor, size: int) -> Iterator[tuple[list[Address], Cursor]]:
+        # Writes become visible out of order. Up to a checkpoint read before the refresh, there are no gaps.
+        checkpoints = {side: self._checkpoints(side) for side in SIDES}
+        self.refresh()
+        for side in SIDES:
+            for shard, checkpoint in checkpoints[side].items():
+                part = f"{side} {shard}"
+                for hits in self._connection.pages(
+                    self._aliases[side],
+                    size,
+                    preference=f"_shards:{shard}",
+                    query={"range": {"_seq_no": {"gt": cursor.get(part, -1), "lte": checkpoint}}},
+                    sort=["_seq_no"],
+                    docvalue_fields=[_KEY],
+                    **_NO_SOURCE,
+                ):
+                    cursor = {**cursor, part: hits[-1]["sort"][0]}
+                    yield [(side, hit["fields"][_KEY][0]) for hit in hits], cursor
+
+    def set_frozen(self, frozen: bool) -> None:
+        indices, names = self._client.indices, self._names(SIDES)
+        if not frozen:
+            self._ask(indices.put_settings, index=names, settings={"index.blocks.write": None})
+            return
+        # Unlike the setting, this waits for writes in flight. The flush brings the checkpoints up to them.
+        if not self._ask(indices.add_block, index=",".join(names), block="write")["acknowledged"]:
+            raise self._connection.failure({"type": "write_block_not_acknowledged"}, None)
+        self._ask(indices.flush, index=names)
+
+    def counts(self, *, tombstones: bool) -> dict[Side, int]:
+        self.refresh()
+        query = None if tombstones else {"bool": {"must_not": IS_TOMBSTONE}}
+        return {
+            side: self._ask(self._client.count, index=alias, query=query)["count"]
+            for side, alias in self._aliases.items()
+        }
+
+    def bytes_used(self) -> int:
+        answer = self._ask(self._client.indices.stats, index=self._names(SIDES), metric="store")
+        return int(answer["_all"]["primaries"].get("store", {}).get("size_in_bytes", 0))
+
+    def _names(self, sides: Sequence[Side]) -> list[str]:
+        return [self._aliases[side] for side in sides]
+
+    def _target(self, query: Query) -> Json:
+        target = {"index": self._names(query.sides), "allow_partial_search_results": False}
+        # By its own statistics, a small pending index would score the same text quite differently.
+        return target | {"search_type": "dfs_query_then_fetch"} if query.terms else target
+
+    def _search_once(self, query: Query, **arguments: object) -> Json:
+        body = search_body(query, self._generation.dimensions)
+        return self._ask(self._client.search, **self._target(query), **body, **arguments)
+
+    def _checkpoints(self, side: Side) -> dict[str, int]:
+        answer = self._ask(
+            self._client.indices.stats, index=self._aliases[side], metric="docs", level="shards"
+        )
+        return {
+            shard: min(copy["seq_no"]["local_checkpoint"] for copy in copies)
+            for index in answer["indices"].values()
+            for shard, copies in index["shards"].items()
+        }
+
+    def _operation(self, document: Document) -> bytes | None:
+        source = orjson.dumps(to_source(document, self._generation.dimensions))
+        target = {"_index": self._aliases[document.side], "_id": document_id(document.key)}
+        if document.version is None:
+            return orjson.dumps({"create": target}) + b"\n" + source
+        condition = condition_of(document.version, self._generation.name)
+        return orjson.dumps({"index": target | condition}) + b"\n" + source if condition else None
+
+    def _document(self, hit: Json) -> Document:
+        [side] = hit["_source"]["search"]["side"]
+        return from_source(side, hit["_source"], version_of(hit, self._generation.name))
+
+
+def _bulks(operations: dict[int, bytes]) -> Iterator[dict[int, bytes]]:
+    bulk: dict[int, bytes] = {}
+    size = 0
+    for place, operation in operations.items():
+        if bulk and size + len(operation) > _BULK_BYTES:
+            yield bulk
+            bulk, size = {}, 0
+        bulk[place] = operation
+        size += len(operation)
+    if bulk:
+        yield bulk
