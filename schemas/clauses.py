@@ -9,7 +9,8 @@ _SHORT_CLAUSE = 8
 
 _TRANSITION = (
     r"(?:\b(?<!group )(?:that |which |and )?(?:further )?"
-    r"(?:compris(?:ing|es)|consist(?:ing|s) (?:essentially )?of|includ(?:ing|es))(?: the (?:following )?steps(?: of)?)?"
+    r"(?:compris(?:ing|es)|consist(?:ing|s) (?:essentially )?of|includ(?:ing|es))"
+    r"(?: the (?:following )?steps(?: of)?)?"
     r"|(?:具体|主要|依次|还)?(?:包括|包含)有?(?:以下|如下|下列|下述)?(?:几个)?(?:步骤(?:如下)?|组分)?"
     r"|(?:包括|具体)?的?步骤(?:为|如下|是))"
 )
@@ -36,7 +37,7 @@ _LEADING = re.compile(rf"[\s,，:：.、]*(?:{_CONNECTIVE})?[\s,，:：]*(?:{_ST
 _TRAILING = re.compile(r"(?:[\s,，:：.、]|\band\b){1,12}$")
 # "…, the device comprising:" only repeats the claim's subject.
 _REPEATED_SUBJECT = re.compile(
-    r"(?:^|[,，])\s*(?:(?:the|said|which) (?:[\w-]+ ?){0,4}|(?:所述|该|其|它)\w{0,12})\s*$", re.I
+    r"(?:^|[,，])\s*(?:(?:the|said|which) (?:[\w-]++ ?){0,4}|(?:所述|该|其|它)\w{0,12})\s*$", re.I
 )
 _UNIT = re.compile(r"[\u3400-\u9fff]{1,2}|[^\W_\u3400-\u9fff]+")
 _LETTER = re.compile(r"[^\W\d_]")

@@ -27,6 +27,7 @@ MAX_ID_LENGTH = 100
 MAX_TITLE_LENGTH = 5_000
 MAX_ABSTRACT_LENGTH = 50_000
 MAX_CLAIMS = 2_000
+MAX_CLAIM_LENGTH = 1_000_000  # One string may hold all the claims.
 MAX_SYMBOLS = 1_000
 MAX_APPLICANTS = 500
 MAX_NAME_LENGTH = 1_000
@@ -155,7 +156,10 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
             raise InvalidInputError(f"has more than {limit:,} items")
         items = [item for item in items if not _is_null(item)]
         if info.field_name == "claims":
-            return split_claims([_text(item) for item in items])
+            claims = [_text(item) for item in items]
+            if max(map(len, claims), default=0) > MAX_CLAIM_LENGTH:
+                raise InvalidInputError(f"has a text of more than {MAX_CLAIM_LENGTH:,} characters")
+            return split_claims(claims)
         if info.field_name in ("ipc", "cpc"):
             return symbols_in(map(_text, items))
         if isinstance(value, str):

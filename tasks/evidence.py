@@ -12,7 +12,7 @@ from schemas.timing import cutoff_of
 from tasks.passages import find_passages
 
 MAX_FEATURES = 40
-MAX_CLAIM_LENGTH = 6_000
+MAX_CHARTED_LENGTH = 6_000
 # Examiners fill a small gap between two documents from common general knowledge.
 PAIR_COVERAGE = 0.8
 
@@ -22,8 +22,8 @@ def claim_chart(
 ) -> ClaimChart:
     """Chart claim 1 against the hits, in their order. `unpublished` holds the ids of pending ones."""
     view, text = _claimed(filing)
-    features = claim_features(text[:MAX_CLAIM_LENGTH])
-    complete = len(text) <= MAX_CLAIM_LENGTH and len(features) <= MAX_FEATURES
+    features = claim_features(text[:MAX_CHARTED_LENGTH])
+    complete = len(text) <= MAX_CHARTED_LENGTH and len(features) <= MAX_FEATURES
     features = features[:MAX_FEATURES]
     findings = find_passages(encoder, features, [event for _, event in hits])
     # X and Y are statements about a whole claim, which a title or half a claim cannot support.

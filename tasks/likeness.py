@@ -5,6 +5,7 @@ the encoder makes of a few fixed clauses: translations, and other features of th
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from models.encoder import Encoder
 
 DISCLOSED = 0.65
-_TRANSLATION, _OTHER_FEATURE = 0.9, 0.1
+_SAME_FEATURE, _OTHER_FEATURE = 0.9, 0.1
 
 # A feature, its translation, and another feature of the same invention.
 _ANCHORS = (
@@ -49,28 +50,42 @@ _ANCHORS = (
     ),
     ("盖板铰接于箱体顶部", "a lid hinged to the top of the box", "wheels mounted under the box"),
 )
-_scales: dict[str, tuple[float, float]] = {}
 
 
-def likeness(encoder: Encoder, features: Sequence[str], clauses: Sequence[str]) -> NDArray[np.float32]:
-    """From 0 to 1, for each feature and clause."""
+class _Scale(NamedTuple):
+    """The cosines that stand for another feature and for the same one."""
+
+    other: float
+    same: float
+
+
+_scales: dict[str, tuple[_Scale, _Scale]] = {}
+
+
+def likeness(
+    encoder: Encoder, features: Sequence[str], clauses: Sequence[str], foreign: Sequence[bool]
+) -> NDArray[np.float32]:
+    """From 0 to 1, for each feature and clause. `foreign` says which clauses are in another language."""
     if not features or not clauses:
         return np.zeros((len(features), len(clauses)), np.float32)
     rows = {text: row for row, text in enumerate(dict.fromkeys([*features, *clauses]))}
     vectors = encoder.embed(list(rows))
     cosines = vectors[[rows[text] for text in features]] @ vectors[[rows[text] for text in clauses]].T
-    other, translation = _scale(encoder)
-    slope = (_TRANSLATION - _OTHER_FEATURE) / max(translation - other, 0.05)
+    if encoder.name not in _scales:
+        _scales[encoder.name] = _measure(encoder)
+    within, across = _scales[encoder.name]
+    other, same = np.array([across if is_foreign else within for is_foreign in foreign]).T
+    slope = (_SAME_FEATURE - _OTHER_FEATURE) / np.maximum(same - other, 0.05)
     return np.asarray(np.clip(_OTHER_FEATURE + (cosines - other) * slope, 0, 1), np.float32)
 
 
-def _scale(encoder: Encoder) -> tuple[float, float]:
-    """The mean cosine to another feature, and to a translation."""
-    if encoder.name not in _scales:
-        vectors = encoder.embed([text for anchor in _ANCHORS for text in anchor])
-        feature, translation, other = vectors[0::3], vectors[1::3], vectors[2::3]
-        _scales[encoder.name] = (
-            float((feature * other).sum(axis=1).mean()),
-            float((feature * translation).sum(axis=1).mean()),
-        )
-    return _scales[encoder.name]
+def _measure(encoder: Encoder) -> tuple[_Scale, _Scale]:
+    """The scale within one language, and across two."""
+    vectors = encoder.embed([text for anchor in _ANCHORS for text in anchor])
+    chinese, english, other = vectors[0::3], vectors[1::3], vectors[2::3]
+    translated, other_across, other_within = (
+        float((first * second).sum(axis=1).mean())
+        for first, second in ((chinese, english), (chinese, other), (english, other))
+    )
+    # A rewording lies between a translation and a copy.
+    return _Scale(other_within, (translated + 1) / 2), _Scale(other_across, translated)

@@ -24,6 +24,7 @@ CHARACTERS_A_HIT = 8_000
 # What the encoder reads for one chart, in words.
 FEATURE_WORDS, PASSAGE_WORDS = 300, 800
 _FOREIGN_SHARE = 3
+_REPEATED_TERM = 0.5
 _WORTH_SHOWING = 0.25
 _CHARACTERS_A_PASSAGE = 600
 # A passage that runs over two clauses must earn its length.
@@ -48,7 +49,7 @@ def find_passages(encoder: Encoder, features: Sequence[str], hits: Sequence[Even
     if not features or not hits:
         return [[] for _ in hits]
     features = [_plain(feature) for feature in features]
-    terms = [frozenset(terms_of(feature)) for feature in features]
+    terms = _weighted_terms(features)
     language = language_of(" ".join(features))
     candidates = [_candidates(hit, terms, language) for hit in hits]
 
@@ -59,7 +60,8 @@ def find_passages(encoder: Encoder, features: Sequence[str], hits: Sequence[Even
         for hit, share in zip(candidates, shares, strict=True)
     ]
     texts = [hit.clauses[at] for hit, chosen in zip(candidates, shortlists, strict=True) for at in chosen]
-    alike = likeness(encoder, [features[row] for row in read_features], texts)
+    foreign = [hit.foreign for hit, chosen in zip(candidates, shortlists, strict=True) for _ in chosen]
+    alike = likeness(encoder, [features[row] for row in read_features], texts, foreign)
 
     findings, start = [], 0
     for hit, chosen in zip(candidates, shortlists, strict=True):
@@ -72,7 +74,18 @@ def find_passages(encoder: Encoder, features: Sequence[str], hits: Sequence[Even
     return findings
 
 
-def _candidates(hit: Event, features: Sequence[frozenset[str]], language: Language) -> _Candidates:
+def _weighted_terms(features: Sequence[str]) -> list[dict[str, float]]:
+    """Each feature's terms, weighted to sum to 1. What it adds counts more than what it repeats."""
+    weighted, introduced = [], set[str]()
+    for feature in features:
+        weights = {term: _REPEATED_TERM if term in introduced else 1.0 for term in terms_of(feature)}
+        total = sum(weights.values())
+        weighted.append({term: weight / total for term, weight in weights.items()})
+        introduced.update(weights)
+    return weighted
+
+
+def _candidates(hit: Event, features: Sequence[dict[str, float]], language: Language) -> _Candidates:
     clauses: dict[str, Passage] = {}
     pairs: list[tuple[Passage, str, str]] = []
     for view, claim, text in _texts(hit):
@@ -87,7 +100,10 @@ def _candidates(hit: Event, features: Sequence[frozenset[str]], language: Langua
     terms = {clause: frozenset(terms_of(clause)) for clause in clauses}
     columns = [*terms.values(), *(terms[first] | terms[second] for _, first, second in pairs)]
     shared = np.array(
-        [[len(feature & column) / max(len(feature), 1) for column in columns] for feature in features],
+        [
+            [sum(feature[term] for term in column.intersection(feature)) for column in columns]
+            for feature in features
+        ],
         np.float32,
     )
     shared[:, len(clauses) :] *= _PAIR_HANDICAP

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from console.readers.json_files import read_json, read_json_lines
+from console.readers.json_files import read_json
 from console.readers.records import WRONG_ENCODING, BadRecord, Row
 from console.readers.tables import read_delimited, read_workbook
 from console.readers.xml_files import read_xml
@@ -86,7 +86,7 @@ def _read(path: Path, encoding: str, patents_only: bool) -> Iterator[Row | BadRe
                 if suffix in (".csv", ".tsv"):
                     yield from read_delimited(lines, patents_only=patents_only)
                 else:
-                    yield from read_json(lines) if suffix == ".json" else read_json_lines(lines)
+                    yield from read_json(lines, one_a_line=suffix != ".json")
 
 
 def _suffix_by_content(binary: BufferedReader | gzip.GzipFile) -> str:

@@ -8,26 +8,30 @@ from console.readers.records import TOO_LARGE, WRONG_ENCODING, BadRecord, Row, h
 from schemas.errors import InvalidInputError
 from schemas.event import MAX_EVENT_BYTES, parse_json_object
 
+_LIST = re.compile(r"\[\s*(?:\{|$)")
 _STRUCTURE = re.compile(r'\\[\\"]|["\[\]{},]')
 
 
-def read_json_lines(pieces: Iterable[str]) -> Iterator[Row | BadRecord]:
+def read_json(pieces: Iterator[str], *, one_a_line: bool = False) -> Iterator[Row | BadRecord]:
+    """`one_a_line` is what the file's name promises. A list saved under such a name is still read."""
+    blank_lines, first = next(((count, line) for count, line in enumerate(pieces) if line.strip()), (0, ""))
+    lines = chain(("\n" for _ in range(blank_lines)), [first], pieces)
+    first = first.strip()
+    # Line by line where possible, because then even a broken record cannot take the next one along.
+    if _LIST.match(first) or (first.startswith("[") and not one_a_line):
+        yield from _read_values(lines, listed=True)
+    elif first.startswith("{") and not first.endswith("}") and not one_a_line:
+        yield from _read_values(lines, listed=False)
+    else:
+        yield from _read_lines(lines)
+
+
+def _read_lines(pieces: Iterable[str]) -> Iterator[Row | BadRecord]:
     for number, line in enumerate(whole_lines(pieces), start=1):
         if len(line) > MAX_EVENT_BYTES + 1:
             yield BadRecord(f"line {number}", TOO_LARGE)
         elif text := line.strip():
             yield _parse(f"line {number}", text)
-
-
-def read_json(pieces: Iterator[str]) -> Iterator[Row | BadRecord]:
-    blank_lines, first = next(((count, line) for count, line in enumerate(pieces) if line.strip()), (0, ""))
-    lines = chain(("\n" for _ in range(blank_lines)), [first], pieces)
-    first = first.strip()
-    # Line by line where possible, because then even a broken record cannot take the next one along.
-    if first.startswith("[") or (first.startswith("{") and not first.endswith("}")):
-        yield from _read_values(lines, listed=first.startswith("["))
-    else:
-        yield from read_json_lines(lines)
 
 
 def _read_values(pieces: Iterable[str], *, listed: bool) -> Iterator[Row | BadRecord]:

@@ -3,20 +3,22 @@
 import csv
 import warnings
 import zipfile
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from io import BufferedIOBase
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import Any
 
 from console.readers.columns import Columns
 from console.readers.records import TOO_LARGE, WRONG_ENCODING, BadRecord, Row, has_stray_bytes, whole_lines
 from schemas.errors import InvalidInputError
-from schemas.event import MAX_EVENT_BYTES
+from schemas.event import MAX_EVENT_BYTES, MAX_ID_LENGTH
+from schemas.numbers import office_of
 
 HEADER_ROWS = 50
 MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_SHEET_ROWS = 2**20
+_LONGEST_HEADER_LINE = 20_000
 _SEPARATORS = ",\t;|，"
 
 Cells = Sequence[object]
@@ -27,58 +29,71 @@ class _NoHeaderError(InvalidInputError):
 
 
 def read_delimited(pieces: Iterable[str], *, patents_only: bool) -> Iterator[Row | BadRecord]:
-    lines = whole_lines(pieces)
-    head = list(islice(lines, HEADER_ROWS))
-    if not any(map(str.strip, head)):
+    numbered = dropwhile(lambda line: not line[1].strip(), enumerate(whole_lines(pieces), start=1))
+    head = list(islice(numbered, HEADER_ROWS))
+    if not head:
         return
     csv.field_size_limit(max(csv.field_size_limit(), MAX_EVENT_BYTES))
+
+    def cells(line: str, separator: str) -> Cells:
+        return next(csv.reader([line[:_LONGEST_HEADER_LINE]], delimiter=separator, skipinitialspace=True), [])
+
     # A header is short and on one line, so each line can be tried by itself with each separator.
-    tried = [(index, separator) for index in range(len(head)) for separator in _SEPARATORS]
-    rows = [next(csv.reader([head[i][:50_000]], delimiter=s, skipinitialspace=True), []) for i, s in tried]
+    readings = [[cells(line, separator) for _, line in head] for separator in _SEPARATORS]
     try:
-        found = _find_header(rows, patents_only)
+        reading, index = _find_header(readings, patents_only)
     except _NoHeaderError:
-        if any(map(has_stray_bytes, head)):
+        if any(has_stray_bytes(line) for _, line in head):
             raise InvalidInputError(WRONG_ENCODING) from None
         raise
-    index, separator = tried[found]
-    if has_stray_bytes(head[index]):
+    number, header = head[index]
+    if has_stray_bytes(header):
         raise InvalidInputError(WRONG_ENCODING)
-    body = _split_rows(chain(head[index + 1 :], lines), separator, first_line=index + 2)
-    yield from _read_body(rows[found], body, patents_only, may_overflow=False)
+    lines = (line for _, line in chain(head[index + 1 :], numbered))
+    body = _split_rows(lines, _SEPARATORS[reading], first_line=number + 1)
+    yield from _read_body(readings[reading][index], body, patents_only, may_overflow=False)
 
 
 def read_workbook(binary: BufferedIOBase, *, patents_only: bool) -> Iterator[Row | BadRecord]:
     """Every visible sheet that has a header. The others are taken for covers and notes."""
-    faults, tables = [], 0
+    faults, reported = [], False
     for name, values in _sheets(binary):
-        rows = ((f"sheet {name!r}, row {number}", cells) for number, cells in enumerate(values, start=1))
+        numbered = enumerate(values, start=1)
+        rows = ((f"sheet {name!r}, row {number}", cells) for number, cells in numbered if _filled(cells))
         head = list(islice(rows, HEADER_ROWS))
-        if not any(_filled(cells) for _, cells in head):
+        if not head:
             continue
         try:
-            found = _find_header([cells for _, cells in head], patents_only)
+            _, index = _find_header([[cells for _, cells in head]], patents_only)
         except _NoHeaderError as error:
+            # A sheet that starts with a patent is no cover, and must not be dropped in silence.
+            if any(isinstance(cell, str) and office_of(cell[:MAX_ID_LENGTH]) for cell in head[0][1]):
+                reported = True
+                yield BadRecord(f"sheet {name!r}", str(error))
             faults.append(error)
             continue
-        tables += 1
-        yield from _read_body(head[found][1], chain(head[found + 1 :], rows), patents_only, may_overflow=True)
-    if faults and not tables:
+        reported = True
+        yield from _read_body(head[index][1], chain(head[index + 1 :], rows), patents_only, may_overflow=True)
+    if faults and not reported:
         raise faults[0]
 
 
-def _find_header(rows: Sequence[Cells], patents_only: bool) -> int:
-    columns = [Columns(cells) for cells in rows]
-    for index, candidate in enumerate(columns):
-        if candidate.has_number and candidate.has_text:
-            return index
+def _find_header(readings: Sequence[Sequence[Cells]], patents_only: bool) -> tuple[int, int]:
+    """Which reading of the first rows has the header, and in which row."""
+    columns = []
+    for index, versions in enumerate(zip(*readings, strict=True)):
+        for reading, cells in enumerate(versions):
+            columns.append(Columns(cells))
+            if columns[-1].has_number and columns[-1].has_text:
+                return reading, index
     if not patents_only:
-        # Any table: the first row of two cells or more whose width the next rows share.
-        widths = [len(cells) if _filled(cells) > 1 else 0 for cells in rows]
-        if any(widths):
-            usual = max(set(widths) - {0}, key=lambda width: (widths.count(width), width))
-            return widths.index(usual)
-        raise _NoHeaderError(f"no header with two columns or more in the first {HEADER_ROWS} rows")
+        # Any table: the width that most rows share, and the first row to reach it.
+        widths = [[len(cells) if _filled(cells) > 1 else 0 for cells in rows] for rows in readings]
+        counts = Counter((reading, width) for reading, row in enumerate(widths) for width in row if width)
+        if not counts:
+            raise _NoHeaderError(f"no header with two columns or more in the first {HEADER_ROWS} rows")
+        reading, usual = counts.most_common(1)[0][0]
+        return reading, next(index for index, width in enumerate(widths[reading]) if width >= usual)
     number = 'a number column (such as "id", "Publication Number", "公开(公告)号" or "申请号")'
     text = 'a text column (such as "Title", "Abstract", "Claims", "名称" or "摘要")'
     missing = f"{number} and {text}"
@@ -141,16 +156,20 @@ def _split_rows(
     while True:
         place = f"line {first_line}"
         taken.clear()
+        second_try = bool(again)
         try:
             cells = next(csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True))
         except StopIteration:
             return
         except csv.Error:
             too_large = len(taken[0]) > MAX_EVENT_BYTES
+            # An open quote swallows the rows after it, so those are read again, but only once.
+            lost = len(taken) if second_try else 1
+            if lost > 1:
+                place = f"lines {first_line} to {first_line + lost - 1}"
             yield BadRecord(place, TOO_LARGE if too_large else "a quotation mark is unclosed or out of place")
-            # An open quote swallows the rows after it, so those are read again.
-            again.extendleft(reversed(taken[1:]))
-            first_line += 1
+            again.extendleft(reversed(taken[lost:]))
+            first_line += lost
         else:
             yield BadRecord(place, WRONG_ENCODING) if any(map(has_stray_bytes, taken)) else (place, cells)
             first_line += len(taken)

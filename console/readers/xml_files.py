@@ -94,7 +94,9 @@ def _read_document(
             if not patents and size < 1000 and _SEQUENCE_LISTING in part[:1000]:
                 return
             if (size := size + len(part)) > MAX_DOCUMENT_BYTES:
-                yield BadRecord(f"line {first_line}", "the XML document is larger than 256 MiB")
+                yield BadRecord(
+                    f"line {first_line}", "the XML document is larger than 256 MiB, and is skipped"
+                )
                 return
             parser.feed(part)
             yield from finished_patents()

@@ -75,6 +75,7 @@ def test_unstorable_characters_are_replaced_in_place():
         ("abstract", "x" * (limits.MAX_ABSTRACT_LENGTH + 1)),
         ("claims", ["A peg."] * (limits.MAX_CLAIMS + 1)),
         ("claims", " ".join(f"{n}. A peg." for n in range(1, limits.MAX_CLAIMS + 2))),
+        ("claims", "x" * (limits.MAX_CLAIM_LENGTH + 1)),
         ("cited", ["US1"] * (limits.MAX_CITED + 1)),
     ],
     ids=lambda value: ascii(value)[:20],

@@ -30,9 +30,10 @@ FIRST, SECOND = (json.dumps(record, ensure_ascii=False) for record in RECORDS)
         ("a.json", json.dumps(RECORDS)),
         ("a.json", json.dumps(RECORDS, indent=2)),
         ("a.json", "\n".join(json.dumps(record, indent=2) for record in RECORDS)),
+        ("a.jsonl", json.dumps(RECORDS, indent=2)),
         ("no-suffix", json.dumps(RECORDS)),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_every_layout_of_json(read_file, name, content):
     assert read_file(name, content) == EVENTS

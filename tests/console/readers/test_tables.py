@@ -124,3 +124,18 @@ def test_a_table_of_events_saved_from_a_data_frame(read_file):
         Event(type="amended", id="F-1", claims=claims, family_id="55", filing_date="2014-03-05"),
         Event(type="withdrawn", id="F-2"),
     ]
+
+
+def test_a_table_far_down_is_still_found(read_file):
+    rows = [*[[]] * 80, HEADER, *ROWS]
+    assert read_file("a.csv", table(rows)) == read_file("a.xlsx", workbook(rows)) == EVENTS
+
+
+def test_a_sheet_of_patents_without_a_header_is_not_dropped_in_silence(read_file):
+    records = read_file("a.xlsx", workbook([HEADER, ROWS[0]], [ROWS[1]]))
+    assert outline(records) == ["US9000001B2", "sheet 'Part 2'"]
+
+
+def test_rows_swallowed_by_open_quotes_are_read_again_only_once(read_file):
+    records = read_file("a.csv", "id,title\n" + 'F","peg\n' * 5000)
+    assert outline(records) == ["line 2", "lines 3 to 5001"]

@@ -118,7 +118,8 @@ def test_no_entity_or_dtd_is_fetched_or_expanded(read_file, tmp_path, encoding):
     (tmp_path / "grant.dtd").write_text('<!ENTITY outer "leaked">')
     doctype = f"""<!DOCTYPE us-patent-grant SYSTEM "{(tmp_path / "grant.dtd").as_uri()}" [
         <!ENTITY 文件 SYSTEM "{(tmp_path / "private.txt").as_uri()}">
-        <!ENTITY file SYSTEM "{(tmp_path / "private.txt").as_uri()}"> <!ENTITY inner "leaked">]>"""
+        <!ENTITY file SYSTEM "{(tmp_path / "private.txt").as_uri()}"> <!ENTITY inner "leaked">
+        <!ENTITY % more SYSTEM "{(tmp_path / "grant.dtd").as_uri()}"> %more;]>"""
     text = grant(title="Peg &file; &文件; &outer; &inner;", doctype=doctype).replace("UTF-8", encoding)
     [event] = read_file("a.xml", text.encode(encoding))
     assert event.title == "Peg &file; &文件; &outer; &inner;"
