@@ -3,13 +3,12 @@
 import tempfile
 from collections.abc import Iterable, Iterator
 
-from tasks.keeper import Keeper
-
 from console.progress import with_progress
 from schemas.batches import batched
 from schemas.event import Event
 from schemas.result import Result
 from tasks.clock import Clock
+from tasks.keeper import Keeper
 from tasks.pipeline import Outcome, Pipeline
 
 # Nobody waits for one patent of a back file, and each batch costs a commit.

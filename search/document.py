@@ -33,7 +33,7 @@ DATE_FIELDS = ("filing_date", "priority_date", "publication_date")
 
 MOST_CLAIM_TERMS = 400
 
-Flag = Literal["shadow", "wanted", "news", "fresh", "stale", "open"]
+Flag = Literal["shadow", "wanted", "unready", "news", "fresh", "stale", "open"]
 
 
 def flagged(flag: Flag) -> OneOf:
@@ -86,7 +86,7 @@ class Freshness(NamedTuple):
     due: int = 0  # The latest arrival that may change the result.
     floor: float | None = None  # The least similarity among the hits; None while the list has room.
     top: int = 0  # The length of list that was asked for.
-    rests_on: tuple[str, ...] = ()  # The key of every document that a hit names.
+    rests_on: tuple[str, ...] = ()  # The `kin` of every document that a hit names.
 
 
 @dataclass
@@ -152,6 +152,8 @@ class Document:
             "shadow": self.shadow,
             UNTAUGHT: self.effects.cluster is not None and not self.taught,
             "wanted": self.wanted,
+            # A new text between its two writes: other filings can find it, and people cannot yet.
+            "unready": self.unfinished and (self.news or self.shadow),
             # Until its own result is written, a filing belongs to the worker that has its event.
             "news": self.news and not self.unfinished,
             "fresh": fresh,
@@ -240,8 +242,8 @@ _STATE = ("tombstone", "shadow", "effect_stamps", "taught", "reviewed", "wanted"
 def _stored_event(source: Mapping[str, Any]) -> Event:
     """It was validated on its way in, and splitting its claims again would slow every read."""
     values = {name: source[name] for name in Event.model_fields if source.get(name) is not None}
-    dates = {name: date.fromisoformat(values[name]) for name in DATE_FIELDS if name in values}
-    return Event.model_construct(**values | dates)
+    values.update({name: date.fromisoformat(values[name]) for name in DATE_FIELDS if name in values})
+    return Event.model_construct(**values)
 
 
 def view_terms(event: Event) -> ViewTerms:

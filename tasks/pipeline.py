@@ -77,7 +77,7 @@ class Pipeline:
         return _outcomes(events, before, self._finish(stored))
 
     def admit(self, events: Sequence[Event]) -> None:
-        """Only store the events. `run` admits all its input first, so that every filing can reach the rest."""
+        """Only store the events. `run` admits all its input first, so that each filing finds the rest."""
         self._store(events)
 
     def report(self, events: Sequence[Event], arrived: int) -> list[Result]:
@@ -138,7 +138,7 @@ class Pipeline:
             before = read_standings(self.index, by_key)
             known = [document for standing in before.values() for document in standing if document]
             after = converge(self.index, before, plan, lambda documents: self._read_texts(documents, known))
-            if withdrawn := [key for key, now in after.items() if now.private and not now.current]:
+            if withdrawn := [now.private.event for now in after.values() if now.private and not now.current]:
                 strike(self.index, withdrawn)
         return before, after
 

@@ -7,14 +7,15 @@ it. Both marks live in the documents, so no crash loses one.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import date, timedelta
 
 from schemas.batches import batched
+from schemas.event import Event
 from schemas.numbers import document_key
-from schemas.timing import MONTHS_TO_PUBLICATION, Dates, timing_of
+from schemas.timing import timing_of
 from search.document import Card, Document, flagged
 from search.filters import AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import Address, Index, Match, Query
+from search.rules import citable_from
 from tasks.clock import Clock
 from tasks.lifecycle import can_be_hit
 from tasks.results import marked_stale
@@ -48,9 +49,10 @@ def announce(index: Index, news: Sequence[Document]) -> None:
     rewrite(index, news, cleared)
 
 
-def strike(index: Index, keys: Sequence[str]) -> None:
+def strike(index: Index, withdrawals: Sequence[Event]) -> None:
     """Take withdrawn filings out of the stored results at once. The refresh fills the lists again later."""
-    withdrawn = set(keys)
+    withdrawn = {event.key for event in withdrawals}
+    kin = [key for event in withdrawals for key in event.kin]
 
     def struck(document: Document) -> Document | None:
         if document.result is None:
@@ -66,30 +68,24 @@ def strike(index: Index, keys: Sequence[str]) -> None:
             return None
         return replace(document, result=document.result.model_copy(update={"prior_art": hits}))
 
-    for documents in batched(index.scan(OneOf("rests_on", keys), ["pending"]), _WRITE_BATCH):
+    for documents in batched(index.scan(OneOf("rests_on", kin), ["pending"]), _WRITE_BATCH):
         rewrite(index, documents, struck)
 
 
-def earliest_citing_day(dates: Dates) -> date | None:
-    """A document with these dates is citable against no filing that was filed before this day."""
-    if dates.filing or dates.priority:
-        return min(day for day in dates if day)
-    span = timedelta(days=31 * MONTHS_TO_PUBLICATION)
-    return dates.publication and max(dates.publication, date.min + span) - span
-
-
-def _may_cite(dates: Dates) -> Filter:
-    return AnyOf([Between("filing_date", first=earliest_citing_day(dates)), Not(Between("filing_date"))])
+def _may_cite(newcomer: Document) -> Filter:
+    first = citable_from(newcomer.event.dates, published=newcomer.side == "published")
+    return AnyOf([Between("filing_date", first=first), Not(Between("filing_date"))])
 
 
 def _naming_or_open(index: Index, arrivals: list[Document], newcomers: list[Document]) -> Iterator[Address]:
-    """Results that name an arrival, which has now changed; and those with room for any citable one."""
-    arrived = {document.key: document.arrived or 0 for document in arrivals}
+    """Results that name an arrival or its family; and those with room for any citable arrival."""
+    in_order = sorted(arrivals, key=lambda document: document.arrived or 0)
+    arrived = {kin: document.arrived or 0 for document in in_order for kin in document.event.kin}
     cards = [(document.card, document.arrived or 0) for document in newcomers]
     where = AllOf([flagged("fresh"), AnyOf([OneOf("rests_on", list(arrived)), flagged("open")])])
     for document in index.scan(where):
         freshness, card = document.freshness, document.card
-        if any(arrived.get(key, 0) > freshness.seen for key in freshness.rests_on) or (
+        if any(arrived.get(kin, 0) > freshness.seen for kin in freshness.rests_on) or (
             freshness.floor is None and any(_is_new_art(card, *newcomer) for newcomer in cards)
         ):
             yield document.address
@@ -104,7 +100,7 @@ def _within_floor(index: Index, newcomers: list[Document]) -> Iterator[Address]:
         if not newcomers:
             return
         queries = [
-            Query(size, AllOf([flagged("fresh"), _may_cite(document.event.dates)]), vector=document.vector)
+            Query(size, AllOf([flagged("fresh"), _may_cite(document)]), vector=document.vector)
             for document in newcomers
         ]
         unfinished = []

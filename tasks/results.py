@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from models.matcher import Matcher
-
 from schemas.result import Result
 from search.document import SIDES, Document, Freshness, Side
 from search.index import Index
@@ -81,11 +80,12 @@ def finding_of(subject: Subject, rankings: Rankings, rest: Result, seen: int) ->
 
     def answer(ranking: Ranking) -> Answer:
         floor = ranking.floor if len(ranking.hits) >= subject.top else None
-        rests_on = tuple(sorted({card.key for card in ranking.cards}))
+        rests_on = tuple(sorted({kin for card in ranking.cards for kin in card.kin}))
         freshness = Freshness(seen, 0, floor, subject.top, rests_on)
         return Answer(rest.model_copy(update={"prior_art": ranking.hits}), freshness)
 
-    return Finding(subject.document, answer(rankings.own), rankings.fuller and answer(rankings.fuller))
+    fuller = answer(rankings.fuller) if rankings.fuller else None
+    return Finding(subject.document, answer(rankings.own), fuller)
 
 
 def store_findings(index: Index, findings: Sequence[Finding], arrived: int) -> dict[str, Standing]:

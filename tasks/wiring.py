@@ -1,8 +1,7 @@
 """The one place where settings become a pipeline."""
 
-from models.matcher import load_matcher
-
 from models.encoder import load_encoder
+from models.matcher import load_matcher
 from schemas.settings import Settings
 from search import open_index
 from tasks.classification import load_classifier

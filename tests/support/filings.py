@@ -72,19 +72,27 @@ def loaded_pipeline(tmp_path_factory):
 
 
 @pytest.fixture
+def pipeline(loaded_pipeline, index_settings):
+    """Over an empty index, once for each kind."""
+    with closing(pipeline_over(loaded_pipeline, index_settings)) as pipeline:
+        yield pipeline
+
+
+@pytest.fixture
 def embedded_pipeline(loaded_pipeline, tmp_path):
     """Over an empty embedded index, for tests of logic that no index takes part in."""
-    with pipeline_over(loaded_pipeline, Settings(home=tmp_path)) as pipeline:
+    with closing(pipeline_over(loaded_pipeline, Settings(home=tmp_path))) as pipeline:
         yield pipeline
 
 
 @pytest.fixture(scope="module")
 def long_lived_pipeline(loaded_pipeline, tmp_path_factory):
     """One embedded index for all the examples of a property test."""
-    with pipeline_over(loaded_pipeline, Settings(home=tmp_path_factory.mktemp("index"))) as pipeline:
+    settings = Settings(home=tmp_path_factory.mktemp("index"))
+    with closing(pipeline_over(loaded_pipeline, settings)) as pipeline:
         yield replace(pipeline, top=3, rerank=0)
 
 
 def pipeline_over(loaded, settings):
     index = open_index(settings, encoder=loaded.encoder.name, dimensions=loaded.encoder.dimensions)
-    return closing(replace(loaded, index=index))
+    return replace(loaded, index=index)

@@ -1,0 +1,70 @@
+"""How complete the refresh is, and what it costs, when filings arrive one at a time.
+
+python -m benchmarks.refresh BACK_FILE FILINGS
+"""
+
+import tempfile
+import time
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+import typer
+
+from console.local import catch_up, load_back_file, run_filings
+from console.records import Records
+from schemas.numbers import document_key
+from schemas.settings import Settings
+from search.document import flagged
+from tasks.pipeline import Pipeline
+from tasks.prior_art import rank_prior_art
+from tasks.wiring import open_pipeline
+
+
+def main(
+    back_file: Path, filings: Path, loaded: int = 3000, standing: int = 300, arrivals: int = 100
+) -> None:
+    """The filings lose their dates, so that every arrival is citable against every stored result."""
+    no_dates = dict.fromkeys(["filing_date", "priority_date", "publication_date"])
+    events = [
+        event.model_copy(update=no_dates)
+        for event in islice(Records([filings], "utf-8"), standing + arrivals)
+    ]
+    with tempfile.TemporaryDirectory() as home:
+        settings = Settings(home=Path(home), elasticsearch_url=None)
+        with closing(open_pipeline(settings)) as pipeline:
+            sum(1 for _ in load_back_file(pipeline, islice(Records([back_file], "utf-8"), loaded)))
+            sum(1 for _ in run_filings(pipeline, events[:standing], settings.batch_size))
+            catch_up(pipeline, settings.batch_size)
+
+            ranked_again, fresh_seconds, refresh_seconds = 0, 0.0, 0.0
+            for event in events[standing:]:
+                start = time.process_time()
+                pipeline.process([event])
+                processed = time.process_time()
+                ranked_again += sum(iter(pipeline.refresh, 0)) - 1  # One is the arrival itself.
+                fresh_seconds += processed - start
+                refresh_seconds += time.process_time() - processed
+            print(f"results ranked again for each arrival: {ranked_again / arrivals:.1f}")
+            print(f"CPU ms for each arrival: {1000 * fresh_seconds / arrivals:.0f} itself,", end=" ")
+            print(f"{1000 * refresh_seconds / arrivals:.0f} the refresh")
+            _compare_with_ranking_all_again(pipeline, {event.key for event in events[standing:]})
+
+
+def _compare_with_ranking_all_again(pipeline: Pipeline, arrived: set[str]) -> None:
+    documents = [one for one in pipeline.index.scan(flagged("wanted")) if one.key not in arrived]
+    rankings = rank_prior_art(
+        pipeline.index, pipeline.matcher, documents, top=pipeline.top, rerank=pipeline.rerank
+    )
+    for depth in (10, pipeline.top):
+        reached = [
+            document.result is not None and hit.id in {stored.id for stored in document.result.prior_art}
+            for document, ranking in zip(documents, rankings, strict=True)
+            for hit in ranking.hits[:depth]
+            if document_key(hit.id) in arrived
+        ]
+        print(f"arrivals due in a top {depth} that are in the stored list: {sum(reached)} of {len(reached)}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
