@@ -6,13 +6,12 @@ from datetime import date
 from typing import Any
 
 from lxml import etree
+from lxml.etree import _Element as Element
 
 from schemas.claims import claim_number
 from schemas.dates import parse_date
 from schemas.errors import InvalidInputError
 from schemas.numbers import document_key
-
-Element = etree._Element
 
 _BLOCKS = frozenset(["p", "br", "li", "row", "entry", "heading", "claim-text", "Paragraphs", "ClaimText"])
 _EPO_CITATION = re.compile(r"([A-Z]{2})-([A-Z]\d?)?-(.+)")

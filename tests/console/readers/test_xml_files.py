@@ -89,6 +89,7 @@ def test_a_false_declaration_is_overridden_by_the_option(read_file):
     content = CNIPA.format("UTF-8").encode("gb18030")
     assert "--encoding" in read_file("a.xml", content)[0].cause
     assert read_file("a.xml", content, encoding="gb18030")[0].title == "木钉"
+    assert read_file("a.xml", CNIPA.format("UTF-16").encode("utf-16"), encoding="utf-16")[0].title == "木钉"
 
 
 def test_a_european_grant_is_read_in_english(read_file):
