@@ -22,6 +22,14 @@ class Generation(NamedTuple):
     encoder: str
     dimensions: int
 
+    def version(self, position: object) -> str:
+        """A document's version, which names the generation that it was read from."""
+        return f"{self.name}:{position}"
+
+    def issued(self, version: str | None) -> bool:
+        """Whether a document with this version may be written here. A new one has none."""
+        return version is None or version.startswith(self.version(""))
+
 
 class Generations(NamedTuple):
     live: Generation | None
@@ -34,6 +42,8 @@ class GenerationClosedError(UnavailableError):
 
 class Store(Documents, Protocol):
     """The documents of one generation. Only `search` is ever given a vector."""
+
+    generation: Generation
 
     def changes(self, cursor: Cursor, size: int) -> Iterator[tuple[list[Address], Cursor]]:
         """What was written between the cursor and now, in batches, each with the cursor that follows it."""

@@ -4,7 +4,7 @@ import heapq
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from operator import itemgetter
 from typing import TypeVar
 
@@ -25,7 +25,7 @@ class LiveIndex:
     def __init__(self, backend: Backend, encoder: str | None, dimensions: int | None) -> None:
         self._backend = backend
         self._encoder, self._dimensions = encoder, dimensions
-        self._current: tuple[Generation, Store] | None = None
+        self._store: Store | None = None
         if encoder is not None:
             try:
                 self._connect()
@@ -37,12 +37,16 @@ class LiveIndex:
         return self._call(lambda store: store.get(addresses), {}) if addresses else {}
 
     def write(self, documents: Sequence[Document], *, refresh: bool = True) -> list[bool]:
-        # A version ties a rewritten document to the generation, and so the encoder, that it was read from.
         if self._encoder is None and any(document.version is None for document in documents):
             raise ValueError("Name the encoder in open_index to add documents.")
-        if not documents:
-            return []
-        return self._call(lambda store: store.write(documents, refresh=refresh), [False] * len(documents))
+
+        def write_to(store: Store) -> list[bool]:
+            # What was read from an earlier generation may hold another encoder's vector: a conflict.
+            own = [store.generation.issued(document.version) for document in documents]
+            stored = iter(store.write(list(compress(documents, own)), refresh=refresh))
+            return [is_own and next(stored) for is_own in own]
+
+        return self._call(write_to, [False] * len(documents)) if documents else []
 
     def refresh(self) -> None:
         self._call(lambda store: store.refresh(), None)
@@ -111,7 +115,7 @@ class LiveIndex:
         ]
         return addresses, Query(0, AnyOf(by_side), query.sides)
 
-    def _connect(self) -> tuple[Generation, Store] | None:
+    def _connect(self) -> Store | None:
         live = self._backend.generations().live
         if live is None and self._encoder and self._dimensions:
             # Processes that start together all ask for the same name, so one of them creates it.
@@ -124,22 +128,21 @@ class LiveIndex:
                 f"The index holds vectors from encoder {live.encoder}, not {self._encoder}. Start again with "
                 "PATSIFT_ENCODER set to the index's encoder, or run `patsift reindex` to move to this one."
             )
-        self._current = live, self._backend.store(live)
-        return self._current
+        self._store = self._backend.store(live)
+        return self._store
 
     def _call(self, action: Callable[[Store], T], when_empty: T) -> T:
         deadline = time.monotonic() + FREEZE_PATIENCE_SECONDS
-        current = self._current or self._connect()
-        while current:
-            generation, store = current
+        store = self._store or self._connect()
+        while store:
             try:
                 return action(store)
             except GenerationClosedError:
                 live, drafts = self._backend.generations()
-                if live is None or (live == generation and not drafts):
+                if live is None or (live == store.generation and not drafts):
                     raise
-                if live != generation:
-                    current = self._connect()
+                if live != store.generation:
+                    store = self._connect()
                 elif time.monotonic() < deadline:
                     time.sleep(_POLL_SECONDS)
                 else:

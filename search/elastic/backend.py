@@ -4,13 +4,12 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-import orjson
-
 from schemas.errors import UnavailableError
-from search.document import SIDES, Side
+from search.document import SIDES, Side, flagged
 from search.elastic.connection import AlreadyExistsError, Connection, Json
 from search.elastic.mapping import IS_TOMBSTONE, digest, document_mapping, index_name, own_alias, public_alias
-from search.elastic.store import CONFLICT, ElasticStore, condition_of, version_of
+from search.elastic.queries import compile_filter
+from search.elastic.store import CONFLICT, ElasticStore, bulk_lines, position_of
 from search.generations import FORMAT, Generation, Generations, check_format
 from search.index import Note
 
@@ -81,22 +80,16 @@ class ElasticBackend:
         else:
             found = self._ask(self._client.mget, index=alias, ids=list(map(digest, keys)))["docs"]
             hits = [hit for hit in found if self._connection.complete(hit)["found"]]
-        return {hit["_source"]["key"]: Note(hit["_source"]["body"], version_of(hit, shelf)) for hit in hits}
+        return {hit["_source"]["key"]: Note(hit["_source"]["body"], position_of(hit)) for hit in hits}
 
     def write_note(self, shelf: str, key: str, note: Note) -> bool:
         alias = _shelf_alias(shelf)
         if not self._has_shelf(shelf):
             self._create_index(f"{alias}-1", _NOTE_MAPPING)
             self._ask(self._client.indices.update_aliases, actions=[_alias(f"{alias}-1", alias)])
-        target = {"_index": alias, "_id": digest(key)}
-        if note.version is None:
-            action = {"create": target}
-        elif condition := condition_of(note.version, shelf):
-            action = {"index": target | condition}
-        else:
-            return False
-        lines = [orjson.dumps(action), orjson.dumps({"digest": digest(key), "key": key, "body": note.body})]
-        [outcome] = self._ask(self._client.bulk, operations=lines, require_alias=True)["items"][0].values()
+        source = {"digest": digest(key), "key": key, "body": note.body}
+        lines = bulk_lines(alias, digest(key), note.version, source)
+        [outcome] = self._ask(self._client.bulk, operations=[lines], require_alias=True)["items"][0].values()
         if outcome.get("error", {}).get("type") == CONFLICT:
             return False
         self._connection.complete(outcome)
@@ -151,6 +144,6 @@ def _alias(index: str, alias: str, **options: object) -> Json:
 
 
 def _publish(side: Side, generation: Generation) -> Json:
-    """The alias that people query. It hides tombstones, and takes no writes."""
-    live = {"bool": {"must_not": IS_TOMBSTONE}}
+    """The alias for people. It hides tombstones and filings that await their result, and takes no writes."""
+    live = {"bool": {"must_not": [IS_TOMBSTONE, compile_filter(flagged("unready"))]}}
     return _alias(index_name(side, generation), public_alias(side), filter=live, is_write_index=False)

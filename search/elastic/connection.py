@@ -114,7 +114,7 @@ class Connection:
             )
         if "cluster_block_exception" in kinds:
             return GenerationClosedError(
-                f"{server} refuses requests {cause}. Free disk space, or lift the block on the patsift indexes."
+                f"{server} refuses requests {cause}. Free disk space, or lift the block on patsift-*."
             )
         if "security_exception" in kinds or status in (401, 403):
             return UnavailableError(

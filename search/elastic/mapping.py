@@ -11,14 +11,17 @@ from functools import lru_cache
 from schemas.event import Event
 from search.document import DATE_FIELDS, KEYWORD_FIELDS, LEVEL_FIELDS, Card, Document, Side, ViewTerms
 from search.elastic.connection import Json
-from search.entries import CACHED_CARDS, INDEXED_DATES, make_entry, unpack_vector
+from search.entries import CACHED_CARDS, INDEXED_DATES, LONGEST_KEYWORD, make_entry, unpack_vector
 from search.filters import TERMS
 from search.generations import FORMAT, Generation
 
 FIELDS = {name: f"search.{name}" for name in (*KEYWORD_FIELDS, *INDEXED_DATES, TERMS, "vector", "card")}
 IS_TOMBSTONE = {"term": {"state.tombstone": True}}
 
-_KEYWORD = {"type": "keyword", "ignore_above": 2_000}
+_KEYWORD = {"type": "keyword", "ignore_above": LONGEST_KEYWORD}
+_TEXT = {"type": "text", "analyzer": "standard"}
+_DATE = {"type": "date", "format": "strict_date"}
+_INTEGER = {"type": "integer"}
 _FLOAT = {"type": "float"}
 _UNSEARCHED = {"type": "object", "enabled": False}
 _LONGEST_ID_BYTES = 512
@@ -60,21 +63,21 @@ def document_mapping(generation: Generation) -> Json:
         "properties": {
             **dict.fromkeys(Event.model_fields, _UNSEARCHED),
             **dict.fromkeys(keywords, _KEYWORD),
-            **dict.fromkeys(("title", "abstract", "claims"), {"type": "text", "analyzer": "standard"}),
-            **dict.fromkeys(DATE_FIELDS, {"type": "date", "format": "strict_date"}),
+            **dict.fromkeys(("title", "abstract", "claims"), _TEXT),
+            **dict.fromkeys(DATE_FIELDS, _DATE),
             "revision": {"type": "long"},
             "classification": _open_object(
                 **dict.fromkeys((*LEVEL_FIELDS, "secondary"), suggestion), routing=_KEYWORD
             ),
             "prior_art": _open_object(id=_KEYWORD, timing=_KEYWORD, family=_KEYWORD, score=_FLOAT),
             "effects": _open_object(cluster=_KEYWORD, label=_KEYWORD, all=_open_object(cluster=_KEYWORD)),
-            "models": {"type": "flattened", "ignore_above": 2_000},
+            "models": {"type": "flattened", "ignore_above": LONGEST_KEYWORD},
             "state": _open_object(tombstone={"type": "boolean"}, shadow={"type": "boolean"}),
             "terms": {"properties": dict.fromkeys(ViewTerms._fields, view)},
             "search": {
                 "properties": {
-                    **dict.fromkeys(KEYWORD_FIELDS, {"type": "keyword"}),
-                    **dict.fromkeys(INDEXED_DATES, {"type": "integer"}),
+                    **dict.fromkeys(KEYWORD_FIELDS, _KEYWORD),
+                    **dict.fromkeys(INDEXED_DATES, _INTEGER),
                     TERMS: {"type": "text", "analyzer": "whitespace", "index_options": "freqs"},
                     # Binary doc values are not compressed, which makes them the cheapest thing to fetch.
                     "card": {"type": "binary", "doc_values": True},

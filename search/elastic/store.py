@@ -30,22 +30,24 @@ _CARD, _KEY = FIELDS["card"], FIELDS["key"]
 _NO_SOURCE = {"stored_fields": "_none_"}
 
 
-def version_of(hit: Json, prefix: str) -> str:
-    return f"{prefix}:{hit['_seq_no']}:{hit['_primary_term']}"
+def position_of(hit: Json) -> str:
+    return f"{hit['_seq_no']}-{hit['_primary_term']}"
 
 
-def condition_of(version: str, prefix: str) -> Json | None:
-    """The arguments that make a write depend on a version, or None if it comes from somewhere else."""
-    match version.split(":"):
-        case [found, sequence, term] if found == prefix:
-            return {"if_seq_no": int(sequence), "if_primary_term": int(term)}
-    return None
+def bulk_lines(alias: str, id_: str, version: str | None, source: Json) -> bytes:
+    """A write that succeeds only at this version, which ends in a `position_of`. None means new."""
+    action, target = "create", {"_index": alias, "_id": id_}
+    condition = {}
+    if version is not None:
+        sequence, term = version.rpartition(":")[2].split("-")
+        action, condition = "index", {"if_seq_no": int(sequence), "if_primary_term": int(term)}
+    return orjson.dumps({action: target | condition}) + b"\n" + orjson.dumps(source)
 
 
 class ElasticStore:
     def __init__(self, connection: Connection, generation: Generation) -> None:
         self._connection, self._client, self._ask = connection, connection.client, connection.ask
-        self._generation = generation
+        self.generation = generation
         self._aliases = {side: own_alias(side, generation) for side in SIDES}
 
     def get(self, addresses: Sequence[Address]) -> dict[Address, Document]:
@@ -58,19 +60,30 @@ class ElasticStore:
         return found
 
     def write(self, documents: Sequence[Document], *, refresh: bool = True) -> list[bool]:
-        operations = {place: self._operation(document) for place, document in enumerate(documents)}
-        stored = [False] * len(documents)
-        for bulk in _bulks({place: operation for place, operation in operations.items() if operation}):
-            answer = self._ask(
-                self._client.bulk, operations=list(bulk.values()), refresh=refresh, require_alias=True
+        operations = [
+            bulk_lines(
+                self._aliases[document.side],
+                document_id(document.key),
+                document.version,
+                to_source(document, self.generation.dimensions),
             )
-            for place, item in zip(bulk, answer["items"], strict=True):
-                document, [outcome] = documents[place], item.values()
-                if (error := outcome.get("error")) is None:
-                    document.version = version_of(outcome, self._generation.name)
-                    stored[place] = True
-                elif error["type"] != CONFLICT:
-                    raise self._connection.failure(error, outcome["status"], document=document.event.id)
+            for document in documents
+        ]
+        outcomes = (
+            outcome
+            for bulk in _bulks(operations)
+            for item in self._ask(self._client.bulk, operations=bulk, refresh=refresh, require_alias=True)[
+                "items"
+            ]
+            for outcome in item.values()
+        )
+        stored = []
+        for document, outcome in zip(documents, outcomes, strict=True):
+            if (error := outcome.get("error")) is None:
+                document.version = self.generation.version(position_of(outcome))
+            elif error["type"] != CONFLICT:
+                raise self._connection.failure(error, outcome["status"], document=document.event.id)
+            stored.append(error is None)
         return stored
 
     def refresh(self) -> None:
@@ -81,7 +94,7 @@ class ElasticStore:
         for some in batched(queries, _SEARCHES_AT_ONCE):
             lines = []
             for query in some:
-                body = search_body(query, self._generation.dimensions) | _NO_SOURCE
+                body = search_body(query, self.generation.dimensions) | _NO_SOURCE
                 body |= {"size": query.size, "docvalue_fields": [_CARD], "track_total_hits": False}
                 lines += [orjson.dumps(self._target(query)), orjson.dumps(body)]
             answers = self._ask(self._client.msearch, searches=lines)["responses"]
@@ -186,7 +199,7 @@ class ElasticStore:
         return target | {"search_type": "dfs_query_then_fetch"} if query.terms else target
 
     def _search_once(self, query: Query, **arguments: object) -> Json:
-        body = search_body(query, self._generation.dimensions)
+        body = search_body(query, self.generation.dimensions)
         return self._ask(self._client.search, **self._target(query), **body, **arguments)
 
     def _checkpoints(self, side: Side) -> dict[str, int]:
@@ -199,27 +212,19 @@ class ElasticStore:
             for shard, copies in index["shards"].items()
         }
 
-    def _operation(self, document: Document) -> bytes | None:
-        source = orjson.dumps(to_source(document, self._generation.dimensions))
-        target = {"_index": self._aliases[document.side], "_id": document_id(document.key)}
-        if document.version is None:
-            return orjson.dumps({"create": target}) + b"\n" + source
-        condition = condition_of(document.version, self._generation.name)
-        return orjson.dumps({"index": target | condition}) + b"\n" + source if condition else None
-
     def _document(self, hit: Json) -> Document:
         [side] = hit["_source"]["search"]["side"]
-        return from_source(side, hit["_source"], version_of(hit, self._generation.name))
+        return from_source(side, hit["_source"], self.generation.version(position_of(hit)))
 
 
-def _bulks(operations: dict[int, bytes]) -> Iterator[dict[int, bytes]]:
-    bulk: dict[int, bytes] = {}
+def _bulks(operations: list[bytes]) -> Iterator[list[bytes]]:
+    bulk: list[bytes] = []
     size = 0
-    for place, operation in operations.items():
+    for operation in operations:
         if bulk and size + len(operation) > _BULK_BYTES:
             yield bulk
-            bulk, size = {}, 0
-        bulk[place] = operation
+            bulk, size = [], 0
+        bulk.append(operation)
         size += len(operation)
     if bulk:
         yield bulk

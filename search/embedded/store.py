@@ -58,7 +58,7 @@ _SCAN_PAGE = 64
 class EmbeddedStore:
     def __init__(self, database: Database, generation: Generation, check_exists: Callable[[], None]) -> None:
         self._database = database
-        self._generation = generation
+        self.generation = generation
         self._check_exists = check_exists
         self._vocabulary = Vocabulary()
         self._compressor = zstandard.ZstdCompressor()
@@ -71,7 +71,7 @@ class EmbeddedStore:
             return {address: self._document(record) for address, record in records.items() if record}
 
     def write(self, documents: Sequence[Document], *, refresh: bool = True) -> list[bool]:
-        entries = [make_entry(document, self._generation.dimensions) for document in documents]
+        entries = [make_entry(document, self.generation.dimensions) for document in documents]
         with (
             self._database.lock,
             self._vocabulary.forgetting_on_error(),
@@ -151,7 +151,7 @@ class EmbeddedStore:
         # Importing SciPy takes longer than all that `show` has to do.
         from search.embedded.searcher import Searcher
 
-        return Searcher(self._vocabulary, self._generation.dimensions)
+        return Searcher(self._vocabulary, self.generation.dimensions)
 
     @contextmanager
     def _transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
@@ -159,14 +159,11 @@ class EmbeddedStore:
         with self._database.transaction(write=write) as sql:
             yield sql
 
-    def _version(self, sequence: int) -> str:
-        return f"{self._generation.name}:{sequence}"
-
     def _put(
         self, sql: sqlite3.Connection, sequence: int, document: Document, entry: Entry, bag: bytes
     ) -> str | None:
         stored = sql.execute("SELECT sequence FROM entries WHERE side = ? AND key = ?", document.address)
-        if document.version != next((self._version(found) for (found,) in stored), None):
+        if document.version != next((self.generation.version(found) for (found,) in stored), None):
             return None
         fields = orjson.dumps(entry.keywords | entry.days)
         values = (sequence, *document.address, document.tombstone, document.card.pack(), fields)
@@ -174,7 +171,7 @@ class EmbeddedStore:
         source = self._compressor.compress(orjson.dumps(entry.source))
         sql.execute("INSERT OR REPLACE INTO sources VALUES (?, ?)", (row, source))
         sql.execute(_WRITE_FEATURES, (row, sequence, entry.vector, bag))
-        return self._version(sequence)
+        return self.generation.version(sequence)
 
     def _read_rows(self, sql: sqlite3.Connection, rows: Sequence[int]) -> list[Document]:
         select = _SELECT_DOCUMENT + "WHERE row = ?"
@@ -186,7 +183,7 @@ class EmbeddedStore:
             side,
             orjson.loads(self._decompressor.decompress(source)),
             unpack_vector(vector) if vector else None,
-            self._version(sequence),
+            self.generation.version(sequence),
         )
 
 

@@ -247,7 +247,6 @@ def test_a_scan_sees_unrefreshed_writes_and_lets_the_caller_write(index):
 def test_notes_are_versioned_and_kept_by_shelf(index, opened):
     long_key = "键" * 1000
     assert index.read_notes("map") == index.read_notes("map", ["a"]) == {}
-    assert not index.write_note("map", "a", Note("lost", "1"))
     assert index.write_note("map", "a", Note('{"n": 1}'))
     assert index.write_note("map", long_key, Note("二"))
     assert index.write_note("feedback", "a", Note("other shelf"))
@@ -257,6 +256,7 @@ def test_notes_are_versioned_and_kept_by_shelf(index, opened):
     [note] = other.read_notes("map", ["a", "absent"]).values()
     assert other.write_note("map", "a", replace(note, body="2"))
     assert not index.write_note("map", "a", replace(note, body="stale"))
+    assert not index.write_note("map", "absent", note)
     assert {key: note.body for key, note in index.read_notes("map").items()} == {"a": "2", long_key: "二"}
 
 
