@@ -1,9 +1,12 @@
 import re
 import subprocess
+import sys
 
 import pytest
 
+from schemas.settings import Settings
 from tests.support.deployment import DEPLOY, check_invocation, compose_model, make_passwords
+from workers.health import Health, serve
 from workers.supervisor import DRAIN_SECONDS
 
 SECRETS = sorted(set(re.findall(r"\$\{(\w*PASSWORD\w*)", (DEPLOY / "compose/compose.yaml").read_text())))
@@ -75,3 +78,16 @@ def test_the_gpu_file_changes_the_worker_alone(env_file):
     assert [name for name in gpu if gpu[name] != cpu[name]] == ["worker"]
     assert gpu["worker"]["build"]["args"] == {"DEVICE": "cuda"}
     assert gpu["worker"]["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
+
+
+def test_the_health_check_follows_readiness(env_file, tmp_path):
+    *_, program, address = compose_model(env_file)["services"]["worker"]["healthcheck"]["test"]
+    assert address == f"127.0.0.1:{Settings().metrics_port}"
+    health = Health([], [], tmp_path)
+    with serve(Settings(metrics_port=0), health) as server:
+        check = [sys.executable, "-c", program, f"127.0.0.1:{server.server_port}"]
+        ready = subprocess.run(check).returncode
+        health.draining = True
+        draining = subprocess.run(check).returncode
+        server.shutdown()
+    assert (ready, draining) == (0, 1)
