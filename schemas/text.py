@@ -11,8 +11,11 @@ import opencc
 Language = Literal["zh", "en"]
 
 # Named tags only: "x<y and z>1" in a claim is mathematics, not markup.
-_INLINE_TAG = re.compile(r"</?(?:sub|sup|sb|sp|b|i|u|o|em|strong|span|smallcaps)>", re.IGNORECASE)
-_BLOCK_TAG = re.compile(r"</?(?:p|br|div|claim-text)\s?/?>", re.IGNORECASE)
+_INLINE_TAG = re.compile(r"(?i)</?(?:sub|sup|sb|sp|b|i|u|o|em|strong|span|smallcaps)>|\|\|/?su[bp]\|\|")
+_FORMULA_TAGS = "maths?|mi|mo|mn|mrow|msu[bp]|msubsup|mfrac|msqrt|mtext|mover|munder|munderover|mtable|mt[rd]"
+_BLOCK_TAG = re.compile(
+    rf"(?i)</?(?:p|br|div|claim-text)\s?/?>|</?(?:img|image|chemistry|{_FORMULA_TAGS})(?:\s[^<>]{{0,400}})?/?>"
+)
 _ENTITY = re.compile(r"&#?\w{1,31};")
 _HAN = re.compile("[\u3400-\u9fff]+")
 _LATIN_WORD = re.compile("[A-Za-z]{2,}")
@@ -27,7 +30,7 @@ def normalise(text: str) -> str:
     """Drop markup, and fold full-width letters and traditional characters. Case is kept."""
     if "&" in text:
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    if "<" in text:
+    if "<" in text or "||" in text:
         text = _BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", text))
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\0", " ")
