@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.encoder import Encoder, load_encoder
-from schemas.errors import PatsiftError
+from schemas.errors import FormatError, PatsiftError
 from schemas.event import Event
 from schemas.evidence import ClaimChart
 from schemas.inquiry import Inquiry, Level
@@ -26,6 +27,7 @@ from tasks.effect_map import ClusterView, effect_matrix, read_clusters
 from tasks.evidence import claim_chart
 
 _CHARTS_KEPT = 500
+_SECONDS_BETWEEN_RELOADS = 10
 
 
 class Desk:
@@ -34,6 +36,7 @@ class Desk:
         # One inference at a time: each already uses every core.
         self._encoding = threading.Lock()
         self._charts: OrderedDict[bytes, ClaimChart] = OrderedDict()
+        self._next_reopening = 0.0
         self._open(encoder or load_encoder(settings, download=download))
 
     def _open(self, encoder: Encoder) -> None:
@@ -42,9 +45,11 @@ class Desk:
         self._charts.clear()
 
     def reopen(self) -> None:
-        """Follow a reindex to its new encoder. If that fails, the next request says why and tries again."""
+        """Follow a reindex to its new encoder. If that fails, a later request tries again."""
         with self._encoding, suppress(PatsiftError):
-            old = self.index
+            if time.monotonic() < self._next_reopening:
+                return
+            self._next_reopening, old = time.monotonic() + _SECONDS_BETWEEN_RELOADS, self.index
             self._open(load_encoder(self._settings, download=self._download))
             old.close()
 
@@ -55,7 +60,10 @@ class Desk:
     def is_ready(self) -> bool:
         try:
             self.index.browse(Query(0, OneOf("key", [""])))
-        except PatsiftError:
+        except PatsiftError as error:
+            # A desk that is not ready gets no other request that could make it follow a reindex.
+            if isinstance(error, FormatError):
+                self.reopen()
             return False
         return True
 

@@ -81,8 +81,10 @@ def compile_dossier(index: Index, filing: Document, charter: Charter) -> Dossier
     feedback = read_feedback(index, filing.event)
     art = gather_art(index, filing.event, filing.result.prior_art if filing.result else [], feedback)
     cited = [each for each in art if each.is_cited][:MOST_CHARTED]
-    unmarked = [each for each in art if each.judgement is None][: max(0, FEWEST_CHARTED - len(cited))]
-    chosen = {each.hit.id for each in (*cited, *unmarked)}
+    # Same-day filings are no prior art, and an applicant's batch of them would fill the chart.
+    crowd = [each.hit.id for each in art if each.hit.timing == "same_day"][1:]
+    unmarked = [each for each in art if each.judgement is None and each.hit.id not in crowd]
+    chosen = {each.hit.id for each in (*cited, *unmarked)[: max(FEWEST_CHARTED, len(cited))]}
     if not chosen:
         return Dossier(filing, feedback, art, None)
     chart = charter(filing.event, [each for each in art if each.hit.id in chosen])

@@ -4,8 +4,9 @@ A few words match every document that holds them all. A longer text matches its 
 Either also matches the documents nearest in meaning, which is how art in the other language is found.
 """
 
+import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
@@ -16,8 +17,8 @@ from numpy.typing import NDArray
 from schemas.errors import InvalidInputError
 from schemas.event import MAX_ID_LENGTH
 from schemas.inquiry import DEEPEST, Inquiry
-from schemas.ipc import LEVELS, symbol_path
-from schemas.numbers import invention_key
+from schemas.ipc import LEVELS, normalise_symbol, symbol_path
+from schemas.numbers import application_key, invention_key
 from schemas.terms import terms_of
 from schemas.text import Language, language_of, normalise
 from search.document import ONE_COPY, SIDES, Card, Document
@@ -29,7 +30,7 @@ from tasks.effect_map import ClusterView
 from tasks.lifecycle import current
 
 Embed = Callable[[str], NDArray[np.float32]]
-Mode = Literal["all", "number", "words", "passage"]
+Mode = Literal["all", "number", "symbol", "words", "passage"]
 
 # More words than this are a passage, of which no document is expected to hold every word.
 MOST_WORDS = 8
@@ -39,7 +40,11 @@ NEAREST = 50
 FOREIGN_EVERY = 4
 # A document matches by meaning if its cosine is within this of the best one in its language.
 MEANING_MARGIN = 0.2
+_MOST_REQUIRED_TERMS = 100
 _RANK_OFFSET = 20
+_LONE_CHARACTER = re.compile("[\u3400-\u9fff]")
+_PARTICLES = "用和与及或在是"
+_SYMBOL_ALONE = re.compile(r"[A-HY]\d\d[A-Z] *(\d+ */ *\d+)?", re.IGNORECASE)
 _FACETS = ("side", "routing", "language", "year", "effect", "applicant")
 
 
@@ -68,10 +73,13 @@ def search(index: Index, embed: Embed, clusters: ClusterView, inquiry: Inquiry) 
     if not inquiry.q:
         return _list(index, clusters, inquiry, scope, "all")
     if len(inquiry.q) <= MAX_ID_LENGTH:
-        number = OneOf("invention", [invention_key(inquiry.q)])
+        application = f"application:{application_key(inquiry.q)}"
+        number = AnyOf([OneOf("invention", [invention_key(inquiry.q)]), OneOf("kin", [application])])
         numbered = _list(index, clusters, inquiry, _within(scope, number), "number")
         if numbered.total:
             return numbered
+        if _SYMBOL_ALONE.fullmatch(inquiry.q) and (symbol := normalise_symbol(inquiry.q)):
+            return _list(index, clusters, inquiry, _within(scope, in_fields(symbol)), "symbol")
     if not any(character.isalnum() for character in inquiry.q):
         raise InvalidInputError("The query has no words to search for.")
     return _rank(index, embed, clusters, inquiry, scope)
@@ -142,11 +150,9 @@ def _level_below(ipc: str) -> tuple[str, str]:
 
 def _rank(index: Index, embed: Embed, clusters: ClusterView, inquiry: Inquiry, scope: Query) -> Findings:
     language = language_of(inquiry.q)
-    words = _words(inquiry.q)
-    has_words = AllOf([OneOf(TERMS, [term]) for word in words for term in word])
-    mode: Mode = "words" if words and (len(words) <= MOST_WORDS or inquiry.exact) else "passage"
-    if mode == "words" and len(has_words.parts) > 100:
-        raise InvalidInputError("That is too many words to match exactly.")
+    required = _required_terms(inquiry)
+    has_words = AllOf([OneOf(TERMS, choices) for choices in required])
+    mode: Mode = "words" if required else "passage"
     terms = query_terms(inquiry.q)
 
     queries: dict[str, Query] = {}
@@ -173,31 +179,58 @@ def _rank(index: Index, embed: Embed, clusters: ClusterView, inquiry: Inquiry, s
     if mode == "words":
         matching = AnyOf([has_words, matching])
     counted = _list(index, clusters, inquiry, replace(_within(scope, matching), size=0), mode)
+    if mode == "words":
+        exact = index.browse(replace(_within(scope, has_words), size=0)).total
+        counted.facets["exact"] = {"true": exact} if exact else {}
     addresses = [(card.side, card.key) for card in cards[inquiry.offset : inquiry.offset + inquiry.size]]
     documents = index.get(addresses)
     with_terms = {card.key for card in by_terms}
     found = [
-        Found(document, by_meaning=document.key not in with_terms and not (words and _holds(document, words)))
+        Found(document, by_meaning=document.key not in with_terms and not _holds(document, required))
         for address in addresses
         if (document := documents.get(address)) and not document.tombstone
     ]
     return replace(counted, found=found, terms=frozenset(terms))
 
 
-def _words(text: str) -> list[list[str]]:
-    """The index terms of each word. Chinese is segmented first, as no pair across two words is required."""
-    words: list[list[str]] = []
-    for typed in normalise(text).split():
-        pieces = [typed] if typed.isascii() else rjieba.cut(typed)
-        # The index holds pairs, so a lone character inside a longer run cannot be looked up.
-        whole = set(terms_of(typed))
-        words += [terms for piece in pieces if (terms := [t for t in terms_of(piece) if t in whole])]
-    return words
+def _required_terms(inquiry: Inquiry) -> list[list[str]]:
+    """A document holds the query's words if it has one term of each list. A passage requires none."""
+    typed = [text for text in normalise(inquiry.q).split() if terms_of(text)]
+    words = [word for text in typed[: _MOST_REQUIRED_TERMS + 1] for word in _words(text)]
+    required = [choices for word in words for choices in word]
+    if len(required) > _MOST_REQUIRED_TERMS:
+        obstacle = "That is too many words to match exactly."
+    elif not required or any(map(_LONE_CHARACTER.fullmatch, typed)):
+        obstacle = "A very common word, or a single Chinese character, cannot be matched exactly."
+    else:
+        return required if inquiry.exact or len(words) <= MOST_WORDS else []
+    if inquiry.exact:
+        raise InvalidInputError(obstacle)
+    return []
 
 
-def _holds(document: Document, words: Sequence[Sequence[str]]) -> bool:
+def _words(text: str) -> Iterator[list[list[str]]]:
+    """Chinese is segmented, so that no pair of characters across two words is required."""
+    held, start = set(terms_of(text)), 0
+    for word in [text] if text.isascii() else rjieba.cut(text):
+        if _LONE_CHARACTER.fullmatch(word):
+            # The index holds pairs, so a word of one character is found with either of its neighbours.
+            pairs = [
+                pair
+                for pair in (text[max(0, start - 1) : start + 1], text[start : start + 2])
+                if pair in held
+            ]
+            terms = [pairs] if pairs and word not in _PARTICLES else []
+        else:
+            terms = [[term] for term in terms_of(word) if term in held]
+        start += len(word)
+        if terms:
+            yield terms
+
+
+def _holds(document: Document, required: Sequence[Sequence[str]]) -> bool:
     held = {term for view in document.terms for term in view.split()}
-    return all(held.issuperset(word) for word in words)
+    return bool(required) and not any(map(held.isdisjoint, required))
 
 
 def _close_enough(matches: Sequence[Match]) -> list[Card]:

@@ -12,7 +12,7 @@ from schemas.event import Event
 from schemas.terms import terms_of
 from schemas.text import normalise
 
-_EXCERPT_LENGTH = {"zh": 140, "en": 300}
+_EXCERPT_LENGTH = {"zh": 140, "en": 270}
 _LONGEST_SEARCHED = 5_000
 _RUN = re.compile(r"([\u3400-\u9fff]+)|[^\W_\u3400-\u9fff]+")
 _ENTITY = re.compile(r"&#?\w{1,31};")

@@ -4,10 +4,22 @@ from dataclasses import dataclass
 
 from fastapi import Request
 
-from console.desk.rendering import language_for
+from console.desk.rendering import language_for, translate
 from console.titles import Titles, title_of
 from schemas.text import Language
 from tasks.effect_map import ClusterView
+
+# For an office that has supplied no scheme.
+_SECTIONS = {
+    "A": "Human necessities",
+    "B": "Operations; transport",
+    "C": "Chemistry; metallurgy",
+    "D": "Textiles; paper",
+    "E": "Fixed constructions",
+    "F": "Mechanical engineering",
+    "G": "Physics",
+    "H": "Electricity",
+}
 
 
 @dataclass(frozen=True)
@@ -17,9 +29,12 @@ class Names:
     clusters: ClusterView
 
     def symbol(self, symbol: str) -> str:
-        title = title_of(self.titles, symbol, self.language)
+        title = title_of(self.titles, symbol, self.language) or translate(
+            _SECTIONS.get(symbol, ""), self.language
+        )
         # WIPO's scheme writes its upper levels in capitals, which are slow to read in a list.
-        return title.capitalize() if title.isascii() and title.isupper() else title
+        shouts = title.isascii() and title.replace("e.g.", "").replace("i.e.", "").isupper()
+        return title.capitalize() if shouts else title
 
     def effect(self, cluster: str) -> str:
         live = self.clusters.resolve(cluster)

@@ -1,6 +1,7 @@
 """The API's reference page, drawn from its OpenAPI description with nothing from the internet."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,7 +15,13 @@ router = APIRouter()
 
 @router.get("/docs")
 def reference(request: Request) -> Response:
-    return render(request, "reference.html", spec=request.app.openapi(), type_of=_type_of)
+    return render(
+        request, "reference.html", spec=request.app.openapi(), type_of=_type_of, described=_described
+    )
+
+
+def _described(part: Mapping[str, Any]) -> Markup:
+    return Markup(re.sub("`(.+?)`", r"<code>\1</code>", str(escape(part.get("description", "")))))
 
 
 def _type_of(schema: Mapping[str, Any]) -> Markup:

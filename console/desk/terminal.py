@@ -55,7 +55,7 @@ def _print(listing: Listing, inquiry: Inquiry, names: Names) -> None:
             f"{value}{f' = {names.effect(value)}' if name == 'effect' else ''} ({count:,})"
             for value, count in islice(counts.items(), _FACET_VALUES)
         ]
-        if values:
+        if values and name != "exact":
             console.print(_text(f"--{name:<10}{'; '.join(values)}", style="dim"))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from schemas.effects import Cluster, Effect, Effects, Label
+from schemas.errors import InvalidInputError
 from schemas.inquiry import Inquiry
 from tasks import searching
 from tasks.effect_map import ClusterView
@@ -44,8 +45,13 @@ def test_words_must_all_occur_unless_the_meaning_is_near(index):
         ("chinese", True),
     ]
     assert (findings.total, findings.facets["language"]) == (3, {"en": 2, "zh": 1})
+    assert findings.facets["exact"] == {"true": 1}
     assert ids(index, q="lithium battery", exact=True) == ["both"]
     assert ids(index, q="鋰電池隔膜", exact=True) == ["chinese"]
+    assert ids(index, q="电池壳", exact=True) == []
+    assert ask(index, q="锂 电池").mode == "passage"
+    with pytest.raises(InvalidInputError, match="single Chinese character"):
+        ask(index, q="锂 电池", exact=True)
     for typed in ("H01M 10/0525 (Li", 'title:"lithium AND*', "the", "泵", "锂电池隔膜涂层" * 800):
         assert ask(index, q=typed).found
 
@@ -97,6 +103,7 @@ def test_filters_and_numbers(office):
         ({"year": 2019}, ["new", chinese]),
         ({"against": "new"}, [chinese]),
         ({"q": "us 2011/0002889"}, [american]),
+        ({"q": "h01m 10/0525"}, [chinese]),
         ({"q": "ZL 2019 2 0249767.4"}, [chinese]),
     ]:
         assert ids(office, **fields) == expected, fields

@@ -19,13 +19,13 @@ let saving = Promise.resolve();
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (!form.dataset.saves) return;
+  if (!("saves" in form.dataset)) return;
   event.preventDefault();
   const body = new URLSearchParams(new FormData(form, event.submitter));
-  saving = saving.then(() => save(form.action, body, form.dataset.saves, event.submitter?.id));
+  saving = saving.then(() => save(form.action, body, form.dataset.saves, event.submitter));
 });
 
-async function save(url, body, partId, buttonId) {
+async function save(url, body, partId, button) {
   const fault = document.getElementById("fault");
   try {
     const response = await fetch(url, { method: "POST", body });
@@ -35,8 +35,14 @@ async function save(url, body, partId, buttonId) {
       return;
     }
     fault.textContent = "";
-    document.getElementById(partId).replaceWith(page.getElementById(partId));
-    if (buttonId) document.getElementById(buttonId)?.focus({ preventScroll: true });
+    if (partId) {
+      document.getElementById(partId).replaceWith(page.getElementById(partId));
+      if (button?.id) document.getElementById(button.id)?.focus({ preventScroll: true });
+    } else {
+      // A row of the work list stays put, or a second click would land on the next filing.
+      button.setAttribute("aria-pressed", body.has("accept"));
+      button.name = body.has("accept") ? "retract" : "accept";
+    }
   } catch {
     fault.textContent = fault.dataset.unsaved;
   }

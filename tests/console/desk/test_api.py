@@ -1,5 +1,10 @@
+import copy
+from contextlib import closing
+
 from console.desk.guard import Access
+from search import open_backend
 from tasks.lifecycle import current
+from tasks.reindex import Reindex
 from tests.support.desk import COLD_PLATE, EMITTER, client_of
 
 
@@ -76,3 +81,16 @@ def test_the_reference_page_lists_every_operation(client):
     reference = client.get("/docs").text
     assert "/api/filings/{id}" in paths
     assert all(path in reference for path in paths)
+
+
+def test_the_desk_and_its_feedback_follow_a_reindex(client, desk, demo_settings, monkeypatch):
+    given = client.put(f"/api/symbols/{EMITTER}", json={"symbols": ["A01G25/02"]}).json()
+    renamed = copy.copy(desk.encoder)
+    renamed.name = "next-encoder"
+    monkeypatch.setattr("tasks.desk.load_encoder", lambda *_, **__: renamed)
+    with closing(open_backend(demo_settings)) as backend:
+        list(Reindex(backend, renamed).run())
+    assert [client.get("/readyz").status_code for _ in range(2)] == [503, 200]
+    assert client.get(f"/api/feedback/{EMITTER}").json() == given
+    reviewed = client.get("/api/search?q=emitter&routing=reviewed").json()["documents"]
+    assert [document["id"] for document in reviewed] == [EMITTER]

@@ -7,7 +7,7 @@ import pytest
 from console.desk.app import create_app
 from console.desk.guard import Access
 from console.desk.server import listen, make_server
-from tests.support.desk import COLD_PLATE, TITLES
+from tests.support.desk import AWKWARD, COLD_PLATE, TITLES
 
 pytestmark = pytest.mark.browser
 
@@ -60,7 +60,7 @@ def test_from_search_to_a_filing_its_chart_feedback_and_the_report(chromium, url
     page.get_by_role("link", name="Claim chart").click()
     expect(page.locator("#claim-chart td.disclosed").first).to_be_in_viewport()
 
-    mark = page.locator(".art tr", has_text="DEMO-105").get_by_role("button", name="Y", exact=True)
+    mark = page.locator(".marks:has([value='DEMO-105'])").get_by_role("button", name="Y", exact=True)
     mark.click()
     expect(mark).to_have_attribute("aria-pressed", "true")
     page.get_by_label("Examiner's symbols").fill("a battery")
@@ -77,6 +77,20 @@ def test_from_search_to_a_filing_its_chart_feedback_and_the_report(chromium, url
     page.emulate_media(media="print")
     expect(page.locator(".masthead")).to_be_hidden()
     expect(page.locator(".cited")).to_be_visible()
+
+    page.emulate_media(media="screen")
+    page.goto(f"{url}/review?lang=en")
+    accept, waiting = (
+        page.locator(".work button").first,
+        page.request.get(f"{url}/api/search?routing=review").json(),
+    )
+    for pressed, total in [("true", waiting["total"] - 1), ("false", waiting["total"])]:
+        accept.click()
+        expect(accept).to_have_attribute("aria-pressed", pressed)
+        assert page.request.get(f"{url}/api/search?routing=review").json()["total"] == total
+    page.goto(f"{url}/?q=valve&status=pending")
+    page.get_by_role("link", name="HYPERLINK").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(AWKWARD.title)
 
     assert errors == []
     assert all(address.startswith(url) for address in requested)
