@@ -35,7 +35,7 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def wait_until(
-    condition: Callable[[], T | None], what: str, seconds: float = PATIENCE_SECONDS, every: float = 0.2
+    condition: Callable[[], T | None], what: str, seconds: float = PATIENCE_SECONDS, every: float = 0.5
 ) -> T:
     deadline = time.monotonic() + seconds
     while not (found := condition()):

@@ -30,6 +30,7 @@ class Child:
             "PROMETHEUS_MULTIPROC_DIR": str(folder),
             "PYTHONSAFEPATH": "1",  # The working folder may hold someone else's tasks.py or models.py.
             "HF_HUB_OFFLINE": "1",
+            "PYTHONWARNINGS": "ignore:semaphore_tracker",  # Plain text, after each kill, amid the JSON.
         }
         self._process: subprocess.Popen[bytes] | None = None
         self._started = self._restart_at = self._backoff = 0.0

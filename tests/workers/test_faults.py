@@ -36,7 +36,7 @@ def send_until_in_hand(stack, prefix):
     """Return once the first batch is done and the worker has moved on to the next."""
     before = stack.up.metric("patsift_batch_size_count")
     sent = send(stack, prefix, 32)
-    wait_until(lambda: stack.up.metric("patsift_batch_size_count") > before, "a batch", every=0.05)
+    wait_until(lambda: stack.up.metric("patsift_batch_size_count") > before, "a batch", every=0.15)
     return sent
 
 
@@ -143,8 +143,8 @@ def test_sigterm_finishes_the_batch_in_hand_and_a_mismatched_worker_harms_nothin
     assert not [process for process in processes if process.is_running() and process.status() != "zombie"]
     sent |= send(stack, "MISMATCH", 2)
 
-    # A classifier that this office has not trained: the worker cannot load, as after a change of encoder.
-    stack.up = stack.start("up", PATSIFT_CLASSIFIER="bigru")
+    # This worker cannot load its models, as after a change of encoder.
+    stack.up = stack.start("up", PATSIFT_CLASSIFIER="absent.safetensors")
     wait_until(lambda: stack.up.metric("patsift_retries_total", cause="mismatch") >= 2, "retries", every=1)
     assert stack.up.get("/readyz")[0] == 503
     assert stack.up.stop() == 0
