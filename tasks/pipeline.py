@@ -103,8 +103,8 @@ class Pipeline:
                 announce(self.index, news)
             if len(news) == NEWS_PER_STEP:
                 return len(news)  # More are waiting, and would make the same results stale again.
-            stale = list(islice(self.index.scan(flagged("stale")), RESULTS_PER_STEP))
-            self._rank_again(stale)
+            [stale] = self.index.search([Query(RESULTS_PER_STEP, flagged("stale"))])
+            self._rank_again([match.card.key for match in stale])
             return len(news) + len(stale)
 
     def catch_up(self, batch_size: int) -> Iterator[int]:
@@ -113,7 +113,7 @@ class Pipeline:
             announce(self.index, news)
             yield len(news)
         for stale in batched(self.index.scan(flagged("stale")), batch_size):
-            self._rank_again(stale)
+            self._rank_again([document.key for document in stale])
             yield len(stale)
 
     def close(self) -> None:
@@ -189,8 +189,8 @@ class Pipeline:
         tick = Clock(self.index).tick()
         return standings | self._index(self._analyse(subjects, tick), tick)
 
-    def _rank_again(self, stale: Sequence[Document]) -> None:
-        standings = read_standings(self.index, (document.key for document in stale))
+    def _rank_again(self, keys: Sequence[str]) -> None:
+        standings = read_standings(self.index, keys)
         standings = converge(self.index, standings, lambda _, standing: next_write(standing))
         subjects = [
             subject._replace(top=subject.document.freshness.top or self.top)
