@@ -81,13 +81,14 @@ class Child:
             self._process.terminate()
 
     def wait(self, deadline: float) -> None:
-        if self._process:
-            try:
-                self._process.wait(max(deadline - time.monotonic(), 0))
-            except subprocess.TimeoutExpired:
+        while self._process and self._process.poll() is None:
+            if time.monotonic() > deadline:
                 log.warning("killed, as it did not drain in time; its batch is still queued", role=self.role)
                 self._process.kill()
-                self._process.wait()
+            try:
+                self._process.wait(5)
+            except subprocess.TimeoutExpired:
+                self._process.terminate()  # Celery misses a signal that comes while it starts.
 
     def _family(self) -> list[psutil.Process]:
         with suppress(psutil.Error):

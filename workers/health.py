@@ -1,5 +1,6 @@
 """The supervisor's HTTP face: /metrics, /healthz and /readyz."""
 
+import errno
 import json
 import threading
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from schemas.errors import InvalidInputError
 from schemas.settings import Settings
 from workers.children import Child
+from workers.logs import log
 from workers.metrics import observed
 from workers.probes import Probe
 
@@ -70,12 +72,17 @@ def serve(settings: Settings, health: Health) -> ThreadingHTTPServer:
         def handle_error(self, *_: object) -> None:
             """A scraper that hangs up early is not worth a traceback."""
 
+    host, port = settings.metrics_host, settings.metrics_port
     try:
-        server = Server((settings.metrics_host, settings.metrics_port), Handler)
+        server = Server((host, port), Handler)
     except OSError as error:
-        raise InvalidInputError(
-            f"cannot serve metrics on {settings.metrics_host}:{settings.metrics_port} ({error.strerror}): "
-            "set PATSIFT_METRICS_PORT to a free port, or to 0 for any"
-        ) from None
+        if error.errno != errno.EADDRINUSE:
+            raise InvalidInputError(
+                f"cannot serve metrics on {host}:{port} ({error.strerror}): "
+                "correct PATSIFT_METRICS_HOST or PATSIFT_METRICS_PORT"
+            ) from None
+        # A second command on the same machine has the same settings, and should still work.
+        log.warning("the metrics port is taken, so another is used: set PATSIFT_METRICS_PORT", port=port)
+        server = Server((host, 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return server

@@ -37,8 +37,8 @@ def supervise(settings: Settings, roles: Sequence[str], *, wait: bool, download:
         children = [Child(role, folder) for role in roles if role != "worker"]
         children += [Child("worker", folder, device) for device in devices]
         health = Health(children, probes, folder)
+        start_logging("supervisor")
         with serve(settings, health) as server:
-            start_logging("supervisor")
             log.info("serving", metrics=f"http://{settings.metrics_host}:{server.server_port}/metrics")
             for probe in probes:
                 probe.start()
