@@ -94,6 +94,7 @@ class Study:
             ("English phrases", english),
             ("English clauses", widened),
         ):
+            self.model = load_effects(Settings())  # It remembers what it has read.
             for method in (self._word_list, self._classifier, self._fei_joint):
                 found, seconds = timed(partial(method, [text_of(answer) for answer in answers]))
                 score = span_score(zip((answer.spans for answer in answers), found, strict=True))

@@ -51,7 +51,7 @@ def train(
         list[Path] | None, Option(exists=True, dir_okay=False, help="The office's own labelled spans.")
     ] = None,
     exclude: Exclude = None,
-    epochs: Annotated[int, Option(min=1)] = 10,
+    epochs: Annotated[int, Option(min=1)] = 8,
     tune_encoder: Annotated[
         bool, Option(help="Put PATSIFT_ENCODER under the clause classifier, as the paper does. Much slower.")
     ] = False,

@@ -24,6 +24,8 @@ from schemas.settings import Settings
 LONGEST_ABSTRACT = 20_000
 _LONGEST_CLAUSE = 400
 _CHARACTERS_A_PASS = 12_000
+# For calibrated chances, the threshold with the best F1 is half that F1.
+_LEAST_CHANCE = 0.43
 # The word list overrides a "no" only where the classifier is in doubt. Chosen on held-out labels.
 _LISTED_CHANCE = 0.3
 _WORDING_WEIGHT = 3.0
@@ -111,7 +113,7 @@ class EffectModel:
             chosen = []
             for place, (chance, weight) in enumerate(islice(verdicts, len(patent.clauses))):
                 clause = patent.clauses[place]
-                if chance > (_LISTED_CHANCE if clause.mentions.stated else 0.5) or _own(clause):
+                if chance > (_LISTED_CHANCE if clause.mentions.stated else _LEAST_CHANCE) or _own(clause):
                     chosen.append(place)
                     whole = _Statement(owner, patent.spans[place], clause, weight * chance)
                     statements += self._items(whole, text.abstract)
