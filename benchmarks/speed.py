@@ -3,7 +3,7 @@
 import os
 import random
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import count, cycle, islice
@@ -56,9 +56,12 @@ class Inputs:
                 )
 
     def file_of(self, events: Sequence[Event]) -> Path:
-        path = self.folder / f"input-{next(self._numbers)}.jsonl"
-        path.write_text("".join(f"{event.to_json()}\n" for event in events), encoding="utf-8")
-        return path
+        return write_events(self.folder / f"input-{next(self._numbers)}.jsonl", events)
+
+
+def write_events(path: Path, events: Iterable[Event]) -> Path:
+    path.write_text("".join(f"{event.to_json()}\n" for event in events), encoding="utf-8")
+    return path
 
 
 def say(line: str) -> None:

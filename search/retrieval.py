@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
 
 from schemas.numbers import invention_key
 from schemas.result import Timing, Views
 from schemas.terms import telling_terms, terms_of
+from schemas.text import Language
 from schemas.timing import timing_of
 from search.document import SIDES, Card, Document, Side, ViewTerms
 from search.families import kin_of
@@ -21,12 +21,15 @@ DEPTH = 150
 QUERY_TERMS = 100
 _VIEW_WEIGHTS = (3.0, 1.0, 0.5)
 
-# Relevance is in log-odds, near enough. These were fitted on training citations.
+# Relevance is roughly in log-odds. The weights were chosen on training citations.
 _PER_COSINE = 10.0
-_PER_WORD_MATCH = 3.0
-_PER_CITATION = 1.5
-_CITING_PATENTS = 10
+_PER_WORD_MATCH: dict[Language, float] = {"en": 6.0, "zh": 6.0}
+_PER_CITATION = 2.0
+_CITING_PATENTS = 30
+_HALF_TRUSTED_RANK = 8
 _MOST_REMEMBERED = 1000
+# The most that BM25 gives for one term, in units of its rarity.
+_BM25_CEILING = 2.2
 
 
 @dataclass
@@ -57,51 +60,56 @@ def retrieve(
     index: Index,
     filings: Sequence[Document],
     *,
+    rarity: Rarity,
     depth: int = DEPTH,
     sides: Sequence[Side] = SIDES,
-    rarity: Rarity | None = None,
+    citations: bool = True,
 ) -> list[list[Candidate]]:
     """For each filing, what may be cited against it, best first. Its own `ipc` and `cited` play no part."""
     searches = [
-        _Search(filing, kin, sides)
+        _Search(filing, kin, sides, rarity)
         for filing, kin in zip(filings, kin_of(index, filings, sides), strict=True)
     ]
-    queries = [search.queries(depth, rarity) for search in searches]
+    queries = [search.queries(depth) for search in searches]
     answers = iter(index.search([query for own in queries for query in own]))
     for search, own in zip(searches, queries, strict=True):
         search.fuse(depth, *(next(answers) for _ in own))
-    _recall_citations(index, searches)
+    if citations:
+        _recall_citations(index, searches)
     return [search.best_first() for search in searches]
 
 
 class _Search:
     """One filing's candidates as they are gathered."""
 
-    def __init__(self, filing: Document, kin: Sequence[str], sides: Sequence[Side]) -> None:
+    def __init__(self, filing: Document, kin: Sequence[str], sides: Sequence[Side], rarity: Rarity) -> None:
         self.filing = filing
         self._language = filing.event.language
         self._sides = sides
         self._citable = AllOf([citable_against(filing.event.dates), Not(OneOf("kin", kin))])
         self._found: dict[str, Candidate] = {}
         self._unmatched_words = 0.0
+        self._terms = query_terms(filing.terms, rarity=rarity)
+        # BM25 has no scale of its own. As a share of this, it means the same for every filing.
+        self._full_match = _BM25_CEILING * sum(
+            weight * max(rarity(term), 1) for term, weight in self._terms.items()
+        )
 
     def by_meaning(self, size: int, where: Filter) -> Query:
         return Query(size, AllOf([self._citable, where]), self._sides, vector=self.filing.vector)
 
-    def queries(self, depth: int, rarity: Rarity | None) -> list[Query]:
+    def queries(self, depth: int) -> list[Query]:
         # Each language is searched by itself, or the filing's own would crowd out the other.
         own = OneOf("language", [self._language])
         queries = [self.by_meaning(depth, own), self.by_meaning(depth // 4, Not(own))]
-        if terms := query_terms(self.filing.terms, rarity=rarity):
-            queries.append(Query(depth, AllOf([self._citable, own]), self._sides, terms=terms))
+        if self._terms:
+            queries.append(Query(depth, AllOf([self._citable, own]), self._sides, terms=self._terms))
         return queries
 
     def fuse(self, depth: int, near: list[Match], foreign: list[Match], worded: Sequence[Match] = ()) -> None:
-        # BM25 has no scale of its own, so the best few matches give it one.
-        scale = fmean(match.score for match in worded[:10]) if worded else 1
-        words = {match.card.key: match.score / scale for match in worded}
+        words = {match.card.key: match.score / self._full_match for match in worded}
         # What one list missed can score no more there than its last entry.
-        self._unmatched_words = worded[-1].score / scale if len(worded) >= depth else 0
+        self._unmatched_words = worded[-1].score / self._full_match if len(worded) >= depth else 0
         for match in (*near, *foreign):
             self._add(match.card, match.score, words.get(match.card.key, self._unmatched_words))
         for match in worded:
@@ -112,13 +120,13 @@ class _Search:
             return
         if timing := timing_of(self.filing.event.dates, card.dates, published=card.side == "published"):
             self._found[card.key] = Candidate(
-                card, timing, cosine, _PER_COSINE * cosine + _PER_WORD_MATCH * words
+                card, timing, cosine, _PER_COSINE * cosine + _PER_WORD_MATCH[self._language] * words
             )
 
     def citing(self) -> list[tuple[Card, float]]:
         """The nearest earlier published patents that cite anything, each with how far to trust it."""
         citing = [
-            (candidate.card, 1 / (1 + rank / 20))
+            (candidate.card, 1 / (1 + rank / _HALF_TRUSTED_RANK))
             for rank, candidate in enumerate(self.best_first())
             if candidate.card.cites and candidate.card.side == "published" and candidate.timing != "same_day"
         ]
@@ -130,7 +138,7 @@ class _Search:
             if candidate := self._found.get(match.card.key):
                 cited_by = [citer for key in _numbers_of(match.card) for citer in citers.get(key, ())]
                 candidate.cited_by = list(dict.fromkeys(card for card, _ in cited_by))
-                candidate.relevance += _PER_CITATION * sum(trust for _, trust in set(cited_by)) ** 0.5
+                candidate.relevance += _PER_CITATION * sum(trust for _, trust in set(cited_by)) ** 0.7
 
     def best_first(self) -> list[Candidate]:
         return sorted(self._found.values(), key=lambda candidate: (-candidate.relevance, candidate.card.key))

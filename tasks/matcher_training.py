@@ -33,7 +33,7 @@ Judge = Callable[[Document, Document], bool | None]
 
 # With fewer held-out citation queries than this, their score is mostly noise, and IPC decides instead.
 _FEWEST_HELD_OUT = 30
-_SHORTLIST = 40
+_TRAINING_DEPTH = 80
 
 
 class Report(NamedTuple):
@@ -77,20 +77,27 @@ def train_matcher(
         cited.setdefault(document.key, (document, set()))[1].update(query.inventions)
     answers = {key: keys for key, (_, keys) in cited.items() if keys and key not in left_out}
     gather = partial(_shortlists, index, matcher, left_out, {patent.key: patent for patent in patents})
-    classified = [patent for patent in patents if codes_of(patent.event)]
-    by_ipc, held_by_ipc = _split(gather(classified[:ipc_queries], _shares_symbol))
-    by_citation, held_by_citation = _split(
-        gather([cited[key][0] for key in answers], partial(_is_cited, answers))
+    classified, held_classified = _split(
+        [patent for patent in patents if codes_of(patent.event)][:ipc_queries]
     )
+    citing, held_citing = _split([cited[key][0] for key in answers])
+    is_cited = partial(_is_cited, answers)
 
-    judged_by = "citations" if len(held_by_citation) >= _FEWEST_HELD_OUT else "shared IPC symbols"
-    held_out = held_by_citation if judged_by == "citations" else held_by_ipc
+    # The held-out lists are the worker's. The others leave the citation boost out: it says nothing of text.
+    judged_by, held_out = "citations", gather(held_citing, is_cited, settings.rerank, citations=True)
+    if len(held_out) < _FEWEST_HELD_OUT:
+        judged_by, held_out = (
+            "IPC symbols",
+            gather(held_classified, _shares_symbol, settings.rerank, citations=True),
+        )
     if not held_out:
         raise InvalidInputError(
             "no patent finds another that it cites or shares an IPC symbol with: load more"
         )
+    by_ipc = gather(classified, _shares_symbol, _TRAINING_DEPTH, citations=False)
+    by_citation = gather(citing, is_cited, _TRAINING_DEPTH, citations=False)
     teach(network, by_ipc, epochs=1, most_a_list=2, label="matcher, by IPC", checkpoint=checkpoint)
-    teach(network, by_citation, epochs=4, most_a_list=4, label="matcher, by citations", checkpoint=checkpoint)
+    teach(network, by_citation, epochs=3, most_a_list=6, label="matcher, by citations", checkpoint=checkpoint)
     retrieval, trained = fit_weight(matcher, held_out)
     [current] = score_by_weight(load_matcher(settings), held_out, [1.0])
     report = Report(judged_by, len(held_out), retrieval, current, trained, matcher.weight)
@@ -104,9 +111,10 @@ def _lot(document: Document) -> int:
     return zlib.crc32(document.key.encode())
 
 
-def _split(lists: Sequence[tuple[Document, Shortlist]]) -> tuple[list[Shortlist], list[Shortlist]]:
-    return [one for query, one in lists if _lot(query) % 4], [
-        one for query, one in lists if not _lot(query) % 4
+def _split(queries: Sequence[Document]) -> tuple[list[Document], list[Document]]:
+    """Three quarters to learn from, and one to hold out."""
+    return [query for query in queries if _lot(query) % 4], [
+        query for query in queries if not _lot(query) % 4
     ]
 
 
@@ -131,14 +139,17 @@ def _shortlists(
     known: dict[str, Document],
     queries: Sequence[Document],
     judge: Judge,
-) -> list[tuple[Document, Shortlist]]:
+    length: int,
+    *,
+    citations: bool,
+) -> list[Shortlist]:
     """Retrieval's best for each query that finds anything right. `known` spares fetching a patent twice."""
     lists = []
     for batch in batched(tqdm(queries, "retrieving", mininterval=2), 64):
-        retrieved = retrieve(index, batch, sides=["published"], rarity=matcher.rarity)
+        retrieved = retrieve(index, batch, sides=["published"], rarity=matcher.rarity, citations=citations)
         for filing, found in zip(batch, retrieved, strict=True):
             own = [one for one in split_by_language(filing, found)[0] if one.card.key not in left_out][
-                :_SHORTLIST
+                :length
             ]
             if missing := [one.card.key for one in own if one.card.key not in known]:
                 known.update(
@@ -147,7 +158,5 @@ def _shortlists(
             candidates = [known[one.card.key] for one in own]
             right = [judge(filing, candidate) for candidate in candidates]
             if any(right):
-                lists.append(
-                    (filing, Shortlist(filing, [*candidates], [one.relevance for one in own], right))
-                )
+                lists.append(Shortlist(filing, [*candidates], [one.relevance for one in own], right))
     return lists

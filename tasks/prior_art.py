@@ -69,7 +69,7 @@ def _rerank(
 
 
 def _merge_languages(own: list[Candidate], foreign: list[Candidate]) -> list[Candidate]:
-    """Foreign art shares no words with the filing, so it takes its relevance from its place among the rest."""
+    """Foreign art shares no words with the filing, so its relevance is that of the place it is given."""
     own = sorted(own, key=lambda candidate: -candidate.relevance)
     cosines = sorted((candidate.cosine for candidate in own), reverse=True)
     for rank, candidate in enumerate(foreign if own else ()):

@@ -13,6 +13,7 @@ from models.matcher.lexicon import Lexicon
 from models.matcher.mvan import VIEWS, Mvan, PairEncoder, Patent, shared_views
 from models.matcher.term_pairs import TermPairs
 from models.store import find_weights, load_weights, save_weights, weights_id
+from schemas.errors import ModelError
 from schemas.result import Views
 from schemas.settings import Settings
 
@@ -71,5 +72,7 @@ def load_matcher(settings: Settings, *, download: bool = False) -> Matcher:
     else:
         pair_encoder = TermPairs(lexicon)
     network = Mvan(pair_encoder)
-    network.load_state_dict(tensors, strict=False)
+    missing = network.load_state_dict(tensors, strict=False).missing_keys
+    if any(network.get_parameter(name).requires_grad for name in missing):
+        raise ModelError(f"{path} lacks some of its weights: restore it, or run `patsift train matcher`")
     return Matcher(weights_id(path), lexicon, network.eval(), description["weight"])

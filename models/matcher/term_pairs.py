@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from models.encoder.precision import has_fast_bfloat16
 from models.matcher.lexicon import Lexicon
 from models.matcher.mvan import VIEWS, Pair, PairEncoder
 from schemas.terms import telling_terms
@@ -19,14 +20,22 @@ from schemas.terms import telling_terms
 _TERMS_A_VIEW = (16, 72, 72)
 _HIDDEN = 16
 _ABSENT = -1e4
+# An unknown term draws one of this many random directions, so it can meet itself and little else.
+_UNKNOWN_ROWS = 16384
+
+
+class _View(NamedTuple):
+    """One view's most telling terms, padded to a fixed number."""
+
+    rows: NDArray[np.int64]
+    traits: NDArray[np.float32]  # [terms, 5]: count, rarity, strength, first place, typicality
+    gist: NDArray[np.float32]
 
 
 class _Side(NamedTuple):
-    identities: Tensor  # [pairs, terms]; 0 is padding
-    directions: Tensor  # [pairs, terms, width]
-    traits: Tensor  # [pairs, terms, 5]
+    directions: Tensor  # [pairs, terms + 1, width]; the last is the gist
+    traits: Tensor
     weights: Tensor  # [pairs, terms], summing to one
-    gist: Tensor  # [pairs, width]
 
 
 class TermPairs(PairEncoder):
@@ -37,13 +46,19 @@ class TermPairs(PairEncoder):
     def __init__(self, lexicon: Lexicon, cached_views: int = 8192) -> None:
         super().__init__()
         self.lexicon = lexicon
-        self._strengths = lexicon.vectors.norm(dim=1)
-        self._directions = functional.normalize(lexicon.vectors)
-        self._strengths /= self._strengths.mean()
+        unknown = torch.randn(
+            _UNKNOWN_ROWS, lexicon.vectors.shape[1], generator=torch.Generator().manual_seed(0)
+        )
+        strengths = lexicon.vectors.norm(dim=1)
+        self._strengths = functional.pad(strengths / strengths.mean(), (0, _UNKNOWN_ROWS)).numpy()
+        self._rarities = np.array(lexicon.rarities + lexicon.rarities[:1] * _UNKNOWN_ROWS, np.float32)
+        directions = functional.normalize(torch.cat([lexicon.vectors, unknown]))
+        self._exact_directions = directions.numpy()
+        self._directions = directions.bfloat16() if has_fast_bfloat16(directions.device) else directions
         self._read = lru_cache(cached_views)(self._read_view)
-        self.importance = nn.Sequential(nn.Linear(5, _HIDDEN), nn.Tanh(), nn.Linear(_HIDDEN, 1))
-        self.sharpness = nn.Parameter(torch.tensor(2.5))
-        self.compare = nn.Sequential(nn.Linear(9, _HIDDEN), nn.ReLU())
+        self.importance = nn.Sequential(nn.Linear(5, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, 1))
+        self.sharpness = nn.Parameter(torch.tensor(2.3))
+        self.compare = nn.Sequential(nn.Linear(10, _HIDDEN), nn.ReLU())
         self.summarise = nn.Sequential(nn.Linear(2 * _HIDDEN + 4, self.width), nn.GELU())
         self.view_marks = nn.Parameter(torch.zeros(len(VIEWS), self.width))
 
@@ -51,61 +66,73 @@ class TermPairs(PairEncoder):
         return {"form": "terms"}
 
     def forward(self, pairs: Sequence[Pair]) -> Tensor:
-        views = []
-        for view, size in enumerate(_TERMS_A_VIEW):
-            filing, candidate = (
-                self._side([pair[side].terms[view] for pair in pairs], size) for side in (0, 1)
-            )
-            same = filing.identities[:, :, None] == candidate.identities[:, None]
-            similarity = (filing.directions @ candidate.directions.mT).masked_fill(same, 1)
-            covered = self._attend(filing, candidate, similarity, same)
-            covering = self._attend(candidate, filing, similarity.mT, same.mT)
-            overlap = (same * filing.weights[:, :, None] * candidate.weights[:, None]).sum((1, 2))
-            overlap = overlap / (filing.weights.norm(dim=1) * candidate.weights.norm(dim=1))
-            gist = (filing.gist * candidate.gist).sum(1)
-            whole = 4 * torch.stack([overlap, (overlap + 1e-3).sqrt(), gist, gist**3], 1)
-            views.append(self.summarise(torch.cat([covered, covering, whole], 1)))
-        return torch.stack(views, 1) + self.view_marks
-
-    def _attend(self, own: _Side, other: _Side, similarity: Tensor, same: Tensor) -> Tensor:
-        """How well each term is answered by the other side, pooled by the term's importance."""
-        attention = (similarity * self.sharpness.exp() + (other.weights[:, None] + 1e-9).log()).softmax(2)
-        answers = [
-            (attention * similarity).sum(2),
-            (attention @ other.traits[..., :1])[..., 0],
-            same.any(2).float(),
-            (own.directions @ other.gist[..., None])[..., 0],
-        ]
-        compared: Tensor = self.compare(torch.cat([2 * torch.stack(answers, 2), own.traits], 2))
-        return (own.weights[:, None] @ compared)[:, 0]
-
-    def _side(self, texts: Sequence[str], size: int) -> _Side:
-        # A filing meets many candidates, and is worked out once for them all.
-        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-        table = torch.from_numpy(np.stack([self._read(text, size) for text in places]))
-        identities, counts, rarities, starts = table.unbind(2)
-        rows = identities.long().masked_fill(identities >= len(self._strengths), 0)
-        directions, strengths = functional.embedding(rows, self._directions), self._strengths[rows]
-        gist = functional.normalize(((counts * rarities * strengths)[:, None] @ directions)[:, 0])
-        typicality = (directions @ gist[..., None])[..., 0]
-        traits = torch.stack([counts / 2, rarities / 5, strengths, starts, 2 * typicality], 2)
-        importance = self.importance(traits)[..., 0] + (counts * rarities + 1e-6).log()
-        weights = importance.masked_fill(identities == 0, _ABSENT).softmax(1)
-        spread = torch.tensor([places[text] for text in texts])
-        return _Side(
-            *(part.index_select(0, spread) for part in (identities, directions, traits, weights, gist))
+        return (
+            torch.stack([self._view_vectors(pairs, view) for view in range(len(VIEWS))], 1) + self.view_marks
         )
 
-    def _read_view(self, text: str, size: int) -> NDArray[np.float32]:
-        """[size, 4]: the identity, damped count, rarity and order of appearance of the best terms."""
+    def _view_vectors(self, pairs: Sequence[Pair], view: int) -> Tensor:
+        size = _TERMS_A_VIEW[view]
+        filing, candidate = (self._side([pair[side].terms[view] for pair in pairs], size) for side in (0, 1))
+        products = filing.directions @ candidate.directions.mT
+        similarity, gist = products[:, :-1, :-1].float(), products[:, -1, -1].float()
+        # One table of affinities serves the attention in both directions.
+        affinity = ((similarity - 1) * self.sharpness.exp()).exp()
+        tables = (similarity, affinity, affinity * similarity)
+        covered, overlap = self._attend(filing, candidate, products[:, :-1, -1].float(), tables, 2)
+        covering, _ = self._attend(candidate, filing, products[:, -1, :-1].float(), tables, 1)
+        whole = 4 * torch.stack([overlap, (overlap + 1e-3).sqrt(), gist, gist**3], 1)
+        vectors: Tensor = self.summarise(torch.cat([covered, covering, whole], 1))
+        return vectors
+
+    def _attend(
+        self, own: _Side, other: _Side, to_gist: Tensor, tables: Sequence[Tensor], over: int
+    ) -> tuple[Tensor, Tensor]:
+        """How well the other side answers each term, pooled by importance; and the two sides' soft cosine."""
+        similarity, affinity, weighted = tables
+
+        def summed(table: Tensor, values: Tensor) -> Tensor:
+            return (table * values.unsqueeze(3 - over)).sum(over)
+
+        mass = summed(affinity, other.weights) + 1e-9
+        attended = summed(weighted, other.weights) / mass
+        exact = (similarity.amax(over) > 0.98).float()
+        answers = torch.stack([2 * attended, mass.log() / 4 + 1, 4 * mass.sqrt(), exact, 2 * to_gist], 2)
+        compared = self.compare(torch.cat([answers, own.traits], 2))
+        overlap = (own.weights * mass).sum(1) / (own.weights.norm(dim=1) * other.weights.norm(dim=1))
+        return (own.weights[..., None] * compared).sum(1), overlap
+
+    def _side(self, texts: Sequence[str], size: int) -> _Side:
+        views = [self._read(text, size) for text in texts]
+        rows, traits, gists = (torch.from_numpy(np.stack(part)) for part in zip(*views, strict=True))
+        directions = functional.embedding(functional.pad(rows, (0, 1)), self._directions)
+        directions[:, -1] = gists
+        importance = self.importance(traits)[..., 0] + (traits[..., 0] * traits[..., 1] + 1e-6).log()
+        return _Side(directions, traits, importance.masked_fill(rows == 0, _ABSENT).softmax(1))
+
+    def _read_view(self, text: str, size: int) -> _View:
         counts = Counter(telling_terms(text))
-        known, unknown = self.lexicon.rows, len(self._strengths)
-        # An unknown term can still meet itself, by a number that a float holds exactly.
-        identities = [known.get(term) or unknown + zlib.crc32(term.encode()) % 2**23 for term in counts]
-        rarities = [self.lexicon.rarities[row if row < unknown else 0] for row in identities]
-        damped = 1 + np.log(np.fromiter(counts.values(), np.float32))
-        table = np.stack([identities, damped, rarities, np.log1p(np.arange(len(counts))) / 4], 1)
-        best = table[np.argsort(-table[:, 1] * table[:, 2], kind="stable")[:size]]
-        padded = np.zeros((size, 4), np.float32)
-        padded[: len(best)] = best
-        return padded
+        known, first_unknown = self.lexicon.rows, len(self.lexicon.rarities)
+        found = (
+            known.get(term) or first_unknown + zlib.crc32(term.encode()) % _UNKNOWN_ROWS for term in counts
+        )
+        rows = np.fromiter(found, np.int64, len(counts))
+        damped = 1 + np.log(np.fromiter(counts.values(), np.float32, len(counts)))
+        best = np.argsort(-damped * self._rarities[rows], kind="stable")[:size]
+        rows, damped = rows[best], damped[best]
+        rarities, strengths, directions = (
+            self._rarities[rows],
+            self._strengths[rows],
+            self._exact_directions[rows],
+        )
+        gist = (damped * rarities * strengths) @ directions
+        gist /= np.sqrt(gist @ gist) + 1e-9
+        view = _View(np.zeros(size, np.int64), np.zeros((size, 5), np.float32), gist)
+        view.rows[: len(rows)] = rows
+        view.traits.T[:, : len(rows)] = (
+            damped / 2,
+            rarities / 5,
+            strengths,
+            np.log1p(best) / 4,
+            directions @ gist * 2,
+        )
+        return view
