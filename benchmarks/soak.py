@@ -6,6 +6,7 @@ python -m benchmarks.soak [--filings 5000] [--faults 30] [--texts FILE...]
 import argparse
 import json
 import random
+import re
 import sys
 import tempfile
 import time
@@ -27,11 +28,11 @@ AMENDED_SHARE = 0.2
 
 
 class Faults:
-    def __init__(self, stack: Stack, outage_seconds: float) -> None:
+    def __init__(self, stack: Stack, outage_seconds: float, only: str) -> None:
         self._stack, self._outage_seconds = stack, outage_seconds
         self.second = stack.start("worker", "--wait")
         self.poisons: dict[str, bytes] = {}
-        self.kinds: dict[str, Callable[[], None]] = {
+        kinds: dict[str, Callable[[], None]] = {
             "kill -9 intake": lambda: stack.up.kill("intake"),
             "kill -9 worker": lambda: stack.up.kill("worker"),
             "kill -9 the worker's child": lambda: stack.up.kill("child"),
@@ -48,6 +49,7 @@ class Faults:
             "an event that raises an error": lambda: self._poison(faults.RAISES),
             "an invalid event": self._send_invalid,
         }
+        self.kinds = {name: inflict for name, inflict in kinds.items() if re.search(only, name)}
 
     def _restart(self, end: Callable[[], None]) -> None:
         end()
@@ -155,6 +157,7 @@ def main() -> None:
     parser.add_argument(
         "--texts", type=Path, nargs="*", default=[], help="real texts, in place of invented ones"
     )
+    parser.add_argument("--only", default="", help="a regular expression that picks faults by name")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--folder", type=Path, help="for the logs; a new temporary folder by default")
     options = parser.parse_args()
@@ -162,7 +165,7 @@ def main() -> None:
     events = make_events(list(make_filings(options.filings, options.texts)), choose)
     folder = options.folder or Path(tempfile.mkdtemp(prefix="patsift-soak-"))
     with running_stack(folder, PYTHONPATH=faults.POISON_PATH) as stack:
-        passed = soak(stack, events, options.faults, Faults(stack, options.outage), choose)
+        passed = soak(stack, events, options.faults, Faults(stack, options.outage, options.only), choose)
     print(
         f"{'Passed' if passed else 'FAILED'} in {(time.monotonic() - started) / 60:.0f} min. Logs: {folder}"
     )

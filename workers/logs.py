@@ -1,6 +1,7 @@
 """One JSON object a line on standard error, with no filing's text and no secret in it."""
 
 import logging
+import re
 import sys
 import threading
 import traceback
@@ -15,6 +16,7 @@ log = structlog.get_logger()
 
 # The one record whose arguments are needed: how the worker's child ended.
 _CHILD_EXIT = "Process %r pid:%r exited"
+_PLACEHOLDER = re.compile(r"%(\(\w+\))?[.\d]*[srdf]")
 
 
 def describe(error: BaseException) -> str:
@@ -29,14 +31,23 @@ def describe(error: BaseException) -> str:
 
 
 class LibraryRecords(logging.Handler):
-    """Logs a library's message without its arguments, which is where bodies and URLs would be."""
+    """Logs a library's message without the text of its arguments, which is where bodies and URLs would be."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        template = str(record.msg).strip() if record.args else "message withheld"
+        template = str(record.msg).strip().split("\n")[0] if record.args else "message withheld"
         if template.startswith(_CHILD_EXIT):
-            template = record.getMessage()
+            message = record.getMessage()
+        else:
+            arguments = iter(record.args or ())
+            message = _PLACEHOLDER.sub(lambda _: _harmless(next(arguments, None)), template)
         details = {"error": describe(record.exc_info[1])} if record.exc_info and record.exc_info[1] else {}
-        log.warning(template.split("\n")[0], source=f"{record.name}:{record.lineno}", **details)
+        log.warning(message, source=f"{record.name}:{record.lineno}", **details)
+
+
+def _harmless(argument: object) -> str:
+    if isinstance(argument, BaseException):
+        return type(argument).__name__
+    return str(argument) if isinstance(argument, int | float) else "…"
 
 
 def _on_crash(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
