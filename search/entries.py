@@ -52,7 +52,7 @@ def make_entry(document: Document, dimensions: int) -> Entry:
 
 
 def pack_vector(vector: NDArray[np.float32], dimensions: int, what: str = "The query's vector") -> bytes:
-    """One signed byte a dimension, which moves a cosine by about 0.001. Packing again changes nothing."""
+    """One signed byte a dimension, which moves a cosine by about 0.002. Packing again changes nothing."""
     if vector.shape != (dimensions,):
         raise InvalidInputError(f"{what} has {vector.size} dimensions, but the index has {dimensions}.")
     largest = float(np.abs(vector).max())

@@ -7,18 +7,31 @@ from contextlib import suppress
 from schemas.errors import UnavailableError
 from search.document import SIDES, Side, flagged
 from search.elastic.connection import AlreadyExistsError, Connection, Json
-from search.elastic.mapping import IS_TOMBSTONE, digest, document_mapping, index_name, own_alias, public_alias
+from search.elastic.mapping import (
+    IS_TOMBSTONE,
+    STORED_ONLY,
+    digest,
+    document_mapping,
+    index_name,
+    own_alias,
+    public_alias,
+)
 from search.elastic.queries import compile_filter
 from search.elastic.store import CONFLICT, ElasticStore, bulk_lines, position_of
 from search.generations import FORMAT, Generation, Generations, check_format
 from search.index import Note
 
 _PUBLISHED = public_alias("published")
-_STORED_ONLY = {"type": "keyword", "index": False, "doc_values": False}
 _NOTE_MAPPING = {
     "_meta": {"format": FORMAT},
     "dynamic": "strict",
-    "properties": {"digest": {"type": "keyword"}, "key": _STORED_ONLY, "body": _STORED_ONLY},
+    "properties": {"digest": {"type": "keyword"}, "key": STORED_ONLY, "body": STORED_ONLY},
+}
+_SETTINGS = {
+    "auto_expand_replicas": "0-1",
+    # Each query pays for each segment, and each batch adds two, so merge sooner than the default would.
+    "merge.policy.floor_segment": "32mb",
+    "merge.policy.segments_per_tier": 4,
 }
 _NOTES_A_PAGE = 1000
 _START_SECONDS = 30
@@ -121,7 +134,7 @@ class ElasticBackend:
 
     def _create_index(self, name: str, mapping: Json, shards: int = 1) -> None:
         """Return once it answers. Aliases come afterwards, so that nobody finds an index that is starting."""
-        settings = {"number_of_shards": shards, "auto_expand_replicas": "0-1"}
+        settings = _SETTINGS | {"number_of_shards": shards}
         with suppress(AlreadyExistsError):
             self._ask(self._client.indices.create, index=name, mappings=mapping, settings=settings)
         deadline = time.monotonic() + _START_SECONDS

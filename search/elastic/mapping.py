@@ -23,6 +23,7 @@ _TEXT = {"type": "text", "analyzer": "standard"}
 _DATE = {"type": "date", "format": "strict_date"}
 _INTEGER = {"type": "integer"}
 _FLOAT = {"type": "float"}
+STORED_ONLY = {"type": "keyword", "index": False, "doc_values": False}
 _UNSEARCHED = {"type": "object", "enabled": False}
 _LONGEST_ID_BYTES = 512
 
@@ -55,7 +56,7 @@ def _open_object(**properties: Json) -> Json:
 
 def document_mapping(generation: Generation) -> Json:
     suggestion = _open_object(symbol=_KEYWORD, confidence=_FLOAT)
-    view = {"type": "keyword", "index": False, "doc_values": False, "copy_to": FIELDS[TERMS]}
+    view = STORED_ONLY | {"copy_to": FIELDS[TERMS]}
     keywords = ("type", "id", "application_number", "family_id", "ipc", "cpc", "applicants", "cited")
     return {
         "_meta": {"format": FORMAT, "generation": generation._asdict()},
@@ -81,6 +82,8 @@ def document_mapping(generation: Generation) -> Json:
                     TERMS: {"type": "text", "analyzer": "whitespace", "index_options": "freqs"},
                     # Binary doc values are not compressed, which makes them the cheapest thing to fetch.
                     "card": {"type": "binary", "doc_values": True},
+                    # From version 9.2 a vector field is left out of `_source`, and a rewrite would lose it.
+                    "hex_vector": STORED_ONLY | {"copy_to": FIELDS["vector"]},
                     "vector": {
                         "type": "dense_vector",
                         "element_type": "byte",
@@ -98,12 +101,12 @@ def document_mapping(generation: Generation) -> Json:
 def to_source(document: Document, dimensions: int) -> Json:
     entry = make_entry(document, dimensions)
     card = base64.b64encode(document.card.pack().encode()).decode()
-    vector = {"vector": entry.vector.hex()} if entry.vector else {}
+    vector = {"hex_vector": entry.vector.hex()} if entry.vector else {}
     return entry.source | {"search": entry.keywords | entry.days | vector | {"card": card}}
 
 
 def from_source(side: Side, source: Json, version: str) -> Document:
-    vector = source["search"].get("vector")
+    vector = source["search"].get("hex_vector")
     return Document.from_source(
         side, source, unpack_vector(bytes.fromhex(vector)) if vector else None, version
     )

@@ -1,5 +1,6 @@
 """Filters and queries in Elasticsearch's query language. Users' text only ever becomes a term."""
 
+from collections.abc import Mapping
 from datetime import date
 
 from schemas.batches import batched
@@ -12,34 +13,39 @@ from search.index import DEEPEST_MATCH, Query
 NEWEST_FIRST = [{FIELDS[RECENCY]: {"order": "desc", "missing": "_last"}}, FIELDS["key"]]
 _NOTHING: Json = {"match_none": {}}
 _MOST_VALUES = 65_536  # index.max_terms_count
-_FEWEST_CANDIDATES = 100
+_SPARE_CANDIDATES = 40
+
+
+def counting_body(query: Query) -> Json:
+    """The query with its filter inside, so that totals and aggregations obey it, and its order."""
+    where = compile_filter(query.where)
+    if query.terms is None:
+        # A tombstone has no terms and no vector, so only this kind of query could match one.
+        return {"query": {"bool": {"filter": where, "must_not": IS_TOMBSTONE}}, "sort": NEWEST_FIRST}
+    return {"query": {"bool": {"must": _bm25(query.terms), "filter": where}}}
 
 
 def search_body(query: Query, dimensions: int) -> Json:
-    """The query and its order. Only a query with no score need leave out tombstones: they match no other."""
+    """The fastest way to the best matches alone."""
     if query.vector is not None:
         nearest = {
             "field": FIELDS["vector"],
             "query_vector": pack_vector(query.vector, dimensions).hex(),
             "k": query.size,
-            "num_candidates": min(max(query.size * 3 // 2, _FEWEST_CANDIDATES), DEEPEST_MATCH),
+            "num_candidates": min(query.size + _SPARE_CANDIDATES, DEEPEST_MATCH),
             # Outside the clause, a filter would only thin out the list.
             "filter": compile_filter(query.where),
         }
-        return {"query": {"knn": nearest}}
+        return {"query": {"knn": nearest}, "track_total_hits": False}
     if query.terms is None:
-        live = {"bool": {"filter": compile_filter(query.where), "must_not": IS_TOMBSTONE}}
-        return {"query": live, "sort": NEWEST_FIRST}
-    if not query.terms:
-        return {"query": _NOTHING}
-    field = FIELDS[TERMS]
-    terms = [
-        {"term": {field: {"value": term, "boost": float(weight)}}} for term, weight in query.terms.items()
-    ]
-    required, excluded = _clauses(query.where)
-    # Lucene scores many terms far faster when it has only exclusions to apply beside them.
-    excluded += [{"bool": {"must_not": clause}} for clause in required]
-    return {"query": {"bool": {"should": terms, "must_not": excluded}}}
+        return counting_body(query) | {"track_total_hits": False}
+    # Dozens of terms leave Lucene little to skip. Asked to count, with no filter among the terms, it scores
+    # in bulk instead, in about half the time. A post filter is still applied before the best are chosen.
+    return {"query": _bm25(query.terms), "post_filter": compile_filter(query.where), "track_total_hits": True}
+
+
+def _bm25(terms: Mapping[str, float]) -> Json:
+    return _any([{"term": {FIELDS[TERMS]: {"value": term, "boost": float(terms[term])}}} for term in terms])
 
 
 def compile_filter(where: Filter) -> Json:

@@ -16,7 +16,7 @@ from search.elastic.mapping import (
     read_card,
     to_source,
 )
-from search.elastic.queries import compile_filter, search_body
+from search.elastic.queries import compile_filter, counting_body, search_body
 from search.filters import EVERYTHING, Filter
 from search.generations import Cursor, Generation
 from search.index import DEEPEST_MATCH, FACET_SIZE, Address, Match, Page, Query
@@ -95,7 +95,7 @@ class ElasticStore:
             lines = []
             for query in some:
                 body = search_body(query, self.generation.dimensions) | _NO_SOURCE
-                body |= {"size": query.size, "docvalue_fields": [_CARD], "track_total_hits": False}
+                body |= {"size": query.size, "docvalue_fields": [_CARD]}
                 lines += [orjson.dumps(self._target(query)), orjson.dumps(body)]
             answers = self._ask(self._client.msearch, searches=lines)["responses"]
             for query, answer in zip(some, answers, strict=True):
@@ -199,8 +199,7 @@ class ElasticStore:
         return target | {"search_type": "dfs_query_then_fetch"} if query.terms else target
 
     def _search_once(self, query: Query, **arguments: object) -> Json:
-        body = search_body(query, self.generation.dimensions)
-        return self._ask(self._client.search, **self._target(query), **body, **arguments)
+        return self._ask(self._client.search, **self._target(query), **counting_body(query), **arguments)
 
     def _checkpoints(self, side: Side) -> dict[str, int]:
         answer = self._ask(
