@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import rjieba
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from schemas.errors import InvalidInputError
 from schemas.event import MAX_ID_LENGTH
-from schemas.inquiry import DEEPEST, Inquiry
+from schemas.inquiry import Inquiry
 from schemas.ipc import LEVELS, normalise_symbol, symbol_path
 from schemas.numbers import application_key, invention_key
 from schemas.terms import terms_of
@@ -39,7 +39,8 @@ NEAREST = 50
 # Every fourth place goes to the other language, which would otherwise never surface.
 FOREIGN_EVERY = 4
 # A document matches by meaning if its cosine is within this of the best one in its language.
-MEANING_MARGIN = 0.2
+MEANING_MARGIN = 0.1
+_EXAMPLES = 5
 _MOST_REQUIRED_TERMS = 100
 _RANK_OFFSET = 20
 _LONE_CHARACTER = re.compile("[\u3400-\u9fff]")
@@ -149,31 +150,22 @@ def _level_below(ipc: str) -> tuple[str, str]:
 
 
 def _rank(index: Index, embed: Embed, clusters: ClusterView, inquiry: Inquiry, scope: Query) -> Findings:
-    language = language_of(inquiry.q)
     required = _required_terms(inquiry)
     has_words = AllOf([OneOf(TERMS, choices) for choices in required])
     mode: Mode = "words" if required else "passage"
     terms = query_terms(inquiry.q)
 
-    queries: dict[str, Query] = {}
-    if terms and mode == "words":
-        depth = max(BEST_BY_TERMS, inquiry.offset + inquiry.size)
-        queries["terms"] = replace(_within(scope, has_words), terms=terms, size=min(depth, DEEPEST))
-    elif terms:
-        queries["terms"] = replace(scope, terms=terms, size=BEST_BY_TERMS)
+    by_terms: list[Card] = []
+    if terms:
+        depth = max(BEST_BY_TERMS, inquiry.offset + inquiry.size) if required else BEST_BY_TERMS
+        (matches,) = index.search([replace(_within(scope, has_words), terms=terms, size=depth)])
+        by_terms = [match.card for match in matches]
+    own: list[Card] = []
+    foreign: list[Card] = []
     if not inquiry.exact:
-        vector = embed(inquiry.q)
-        for each in get_args(Language):
-            queries[each] = replace(_within(scope, OneOf("language", [each])), vector=vector, size=NEAREST)
-    answers = dict(zip(queries, index.search(list(queries.values())), strict=True))
-
-    by_terms = [match.card for match in answers.pop("terms", [])]
-    nearest = {each: _close_enough(matches) for each, matches in answers.items()}
-    own = nearest.pop(language, [])
-    cards = _interleave(
-        _fuse(by_terms, own, terms_first=mode == "words"),
-        [card for rest in nearest.values() for card in rest],
-    )
+        examples = by_terms[:_EXAMPLES] if required else []
+        own, foreign = _by_meaning(index, scope, embed(inquiry.q), language_of(inquiry.q), examples)
+    cards = _interleave(_fuse(by_terms, own, terms_first=mode == "words"), foreign)
 
     matching: Filter = OneOf("key", [card.key for card in cards])
     if mode == "words":
@@ -231,6 +223,31 @@ def _words(text: str) -> Iterator[list[list[str]]]:
 def _holds(document: Document, required: Sequence[Sequence[str]]) -> bool:
     held = {term for view in document.terms for term in view.split()}
     return bool(required) and not any(map(held.isdisjoint, required))
+
+
+def _by_meaning(
+    index: Index, scope: Query, vector: NDArray[np.float32], language: Language, examples: Sequence[Card]
+) -> tuple[list[Card], list[Card]]:
+    """The nearest documents in the query's language, and in the other.
+
+    The encoder was tuned on whole abstracts, and a word or two cross languages badly. So the search in
+    the other language starts halfway towards the best documents that hold the words.
+    """
+    found = index.get([(card.side, card.key) for card in examples]).values()
+    vectors = [document.vector for document in found if document.vector is not None]
+    steered = _unit(vector + _unit(np.sum(vectors, axis=0))) if vectors else vector
+    same = OneOf("language", [language])
+    own, foreign = index.search(
+        [
+            replace(_within(scope, same), vector=vector, size=NEAREST),
+            replace(_within(scope, Not(same)), vector=steered, size=NEAREST),
+        ]
+    )
+    return _close_enough(own), _close_enough(foreign)
+
+
+def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
+    return (vector / np.linalg.norm(vector)).astype(np.float32)
 
 
 def _close_enough(matches: Sequence[Match]) -> list[Card]:

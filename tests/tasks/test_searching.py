@@ -31,7 +31,7 @@ def sealing(stored, cluster):
 def test_words_must_all_occur_unless_the_meaning_is_near(index):
     index.write(
         [
-            document("both", "Lithium batteries with a separator", vector=FAR),
+            document("both", "Lithium batteries with a separator", vector=NEAR),
             document("one", "Lithium grease", vector=FAR),
             document("synonym", "Li-ion cell", vector=NEAR),
             document("chinese", "锂电池用陶瓷隔膜", vector=NEAR),
@@ -54,6 +54,18 @@ def test_words_must_all_occur_unless_the_meaning_is_near(index):
         ask(index, q="锂 电池", exact=True)
     for typed in ("H01M 10/0525 (Li", 'title:"lithium AND*', "the", "泵", "锂电池隔膜涂层" * 800):
         assert ask(index, q=typed).found
+
+
+def test_documents_that_hold_the_words_steer_the_search_in_the_other_language(index):
+    between = (NEAR + FAR) / np.sqrt(2)
+    index.write(
+        [
+            document("example", "Hair dryer", vector=FAR),
+            document("like the example", "吹风机", vector=between),
+            document("like the words alone", "风力机", vector=NEAR),
+        ]
+    )
+    assert ids(index, q="hair dryer") == ["example", "like the example"]
 
 
 def test_paging_lists_every_match_once_and_foreign_art_on_the_first_page(index, monkeypatch):
