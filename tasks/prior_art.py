@@ -25,7 +25,7 @@ _MOST_USEFUL_FIRST = get_args(Timing)
 class Ranking:
     hits: list[Hit]
     cards: list[Card]  # Every document that a hit names.
-    floor: float | None  # The least cosine among the hits.
+    floor: float | None  # The least cosine among the hits in the filing's language, or else among all.
 
 
 def rank_prior_art(
@@ -124,4 +124,5 @@ def _ranking(filing: Document, families: list[list[Candidate]], members: dict[st
                 cited_by=[card.id for card in citers.values()],
             )
         )
-    return Ranking(hits, cards, min((family[0].cosine for family in families), default=None))
+    own, foreign = split_by_language(filing, [family[0] for family in families])
+    return Ranking(hits, cards, min((candidate.cosine for candidate in own or foreign), default=None))

@@ -21,7 +21,7 @@ from schemas.text import language_of
 
 WIDTH = 128
 _MOST_TERMS = 80_000
-_EPOCHS = 6
+_EPOCHS = 4
 _TEMPERATURE = 0.06
 
 
