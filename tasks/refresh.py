@@ -22,7 +22,9 @@ from tasks.results import marked_stale
 from tasks.writing import rewrite
 
 # A hit is chosen by its words too, so it may be a little less similar than every hit so far.
-FLOOR_MARGIN = 0.02
+OWN_MARGIN = 0.02
+# Places are kept for foreign art, which enters from further away.
+FOREIGN_MARGIN = 0.1
 SEARCH_SIZES = (48, 400, 5000)
 _WRITE_BATCH = 256
 
@@ -107,15 +109,16 @@ def _within_floor(index: Index, newcomers: list[Document]) -> Iterator[Address]:
         for newcomer, matches in zip(newcomers, index.search(queries), strict=True):
             card = newcomer.card
             for match in matches:
-                if _reaches_floor(match) and _is_new_art(match.card, card, newcomer.arrived or 0):
+                if _reaches_floor(match, card) and _is_new_art(match.card, card, newcomer.arrived or 0):
                     yield match.card.side, match.card.key
-            if len(matches) == size and any(map(_reaches_floor, matches[size // 2 :])):
+            if len(matches) == size and any(_reaches_floor(match, card) for match in matches[size // 2 :]):
                 unfinished.append(newcomer)
         newcomers = unfinished
 
 
-def _reaches_floor(match: Match) -> bool:
-    return match.card.floor is not None and match.score >= match.card.floor - FLOOR_MARGIN
+def _reaches_floor(match: Match, newcomer: Card) -> bool:
+    margin = OWN_MARGIN if match.card.language == newcomer.language else FOREIGN_MARGIN
+    return match.card.floor is not None and match.score >= match.card.floor - margin
 
 
 def _is_new_art(filing: Card, newcomer: Card, arrived: int) -> bool:

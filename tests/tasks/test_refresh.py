@@ -120,3 +120,11 @@ def test_a_hits_family_member_reaches_the_result_however_unlike_its_text_is(pipe
     pipeline.load([patent("EP1A1", "hive", family_id="5")])
     drain(pipeline)
     assert named_ids(stored_result(pipeline, "F1")) == {"US1A", "EP1A1"}
+
+
+def test_earlier_art_in_the_other_language_reaches_a_full_list(embedded_pipeline):
+    pipeline = one_full_list(embedded_pipeline)
+    text = {"title": "自除垢电热水壶", "abstract": "电热水壶每次烧水后弯曲加热板，使水垢剥落到收集槽中。"}
+    pipeline.load([patent("CN100000001A", **text)])
+    drain(pipeline)
+    assert hit_ids(stored_result(pipeline, "F1")) == ["CN100000001A"]
