@@ -76,7 +76,7 @@ class Study:
     @cached_property
     def texts(self) -> list[Text]:
         """The scored patents, then 4,000 others."""
-        return [text_of(patent) for patent in (*self.scored, *random.Random(0).sample(self.back_file, 4000))]
+        return [*map(text_of, self.scored), *map(text_of, random.Random(0).sample(self.back_file, 4000))]
 
     def spans(self) -> None:
         english = [

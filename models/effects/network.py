@@ -112,7 +112,7 @@ class EffectNetwork(nn.Module):
         cues = torch.tensor([row for abstract in abstracts for row in _cues(abstract)])
         alone = self.clause(torch.cat([self.dropout(read), 3 * cues], 1)).relu()
         # Packing the row numbers instead of the rows keeps the backward pass to two gathers.
-        rows = torch.arange(len(clauses)).split([len(abstract) for abstract in abstracts])
+        rows = torch.split(torch.arange(len(clauses)), [len(abstract) for abstract in abstracts])
         packed = nn.utils.rnn.pack_sequence(list(rows), enforce_sorted=False)
         states = self.context(packed._replace(data=alone[packed.data]))[0].data[packed.data.argsort()]
         effect, main = self.verdicts(self.dropout(torch.cat([alone, states], 1))).unbind(1)

@@ -1,8 +1,10 @@
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from console.commands.effects import list_clusters
 from models.effects.cluster_map import ClusterMap
 from schemas.effects import UNTAUGHT
 from schemas.event import Event
@@ -150,6 +152,33 @@ def test_a_new_kind_founds_a_cluster_that_only_published_text_names(index, offic
     keeper.drain()
     found = {(document.effects.cluster, document.effects.label) for document in index.scan()}
     assert found == {(cluster, "驱蚊性提高 / fewer mosquitoes")}
+
+
+def test_an_effect_in_no_word_list_can_found_a_cluster_too(index, effect_model):
+    store(index, effect_model, many("a", NEW))
+    Keeper(index, effect_model).drain()
+    ((cluster, label),) = {(document.effects.cluster, document.effects.label) for document in index.scan()}
+    assert cluster not in effect_model.first_map.labels
+    assert label.startswith("驱蚊效果提高")
+
+
+def test_the_command_prints_the_technology_by_effect_counts(
+    index, index_settings, effect_model, monkeypatch, capsys
+):
+    store(index, effect_model, {"a": SEALING, "b": f"{SEALING}，{COST}"})
+    store(index, effect_model, {"c": SEALING}, ipc="A47J27/00")
+    Keeper(index, effect_model).drain()
+    monkeypatch.setenv("PATSIFT_HOME", str(index_settings.home))
+    if url := index_settings.elasticsearch_url:
+        monkeypatch.setenv("PATSIFT_ELASTICSEARCH_URL", url.get_secret_value())
+    list_clusters()
+    first, second = map(json.loads, capsys.readouterr().out.splitlines()[:2])
+    assert (first["label"], first["patents"], first["section"]) == (
+        "密封性提高 / better sealing",
+        3,
+        {"F": 2, "A": 1},
+    )
+    assert (second["patents"], second["section"]) == (1, {"F": 1})
 
 
 def test_after_a_merge_old_ids_resolve_and_documents_follow(index, office_model):
