@@ -22,13 +22,14 @@ from benchmarks.servers import Servers
 from console.commands.options import training_events
 from models.classifiers.candidates import REACH
 from models.encoder import embedding_text, load_encoder
+from models.matcher import load_matcher
 from schemas.batches import batched
 from schemas.result import Hit, Result
 from schemas.settings import Settings
 from search import open_index
 from search.document import Document, make_document
 from search.index import Index
-from search.retrieval import retrieve
+from search.retrieval import Rarity, retrieve
 from tasks.classification import with_neighbours
 
 BATCH = 64
@@ -49,13 +50,13 @@ class Meter:
         self.seconds[name] += time.process_time() + self._server_seconds() - before
 
 
-def process(index: Index, filings: Sequence[Document], meter: Meter) -> list[list[str]]:
+def process(index: Index, filings: Sequence[Document], rarity: Rarity, meter: Meter) -> list[list[str]]:
     """The index's share of the pipeline for one batch. Returns the keys of each filing's candidates."""
     filings = [replace(filing, side="pending", version=None) for filing in filings]
     with meter.step("write"):
         index.write(filings)
     with meter.step("retrieve"):
-        found = retrieve(index, filings)
+        found = retrieve(index, filings, rarity=rarity)
     with meter.step("neighbours"):
         with_neighbours(index, filings, REACH)
     with meter.step("get"):
@@ -69,7 +70,7 @@ def process(index: Index, filings: Sequence[Document], meter: Meter) -> list[lis
 
 
 def measure(
-    index: Index, back_file: Sequence[Document], filings: Sequence[Document], meter: Meter
+    index: Index, back_file: Sequence[Document], filings: Sequence[Document], rarity: Rarity, meter: Meter
 ) -> list[list[str]]:
     with meter.step("load"):
         for batch in batched(back_file, BATCH):
@@ -82,7 +83,7 @@ def measure(
     ranked = []
     for half in batched(filings, (len(filings) + 1) // 2):
         meter.seconds.clear()
-        ranked += [keys for batch in batched(half, BATCH) for keys in process(index, batch, meter)]
+        ranked += [keys for batch in batched(half, BATCH) for keys in process(index, batch, rarity, meter)]
     costs = {step: 1000 * meter.seconds[step] / len(half) for step in STEPS}
     steps = ", ".join(f"{step} {cost:.1f}" for step, cost in costs.items())
     print(f"  a filing: {sum(costs.values()):.1f} ms ({steps})")
@@ -97,13 +98,13 @@ def main(
     events = list({event.key: event for event in training_events(files)}.values())
     random.Random(0).shuffle(events)
     events = events[:-filings][:size] + events[-filings:]
-    encoder = load_encoder(Settings())
+    encoder, rarity = load_encoder(Settings()), load_matcher(Settings()).rarity
     vectors = encoder.embed([embedding_text(event) for event in events])
     documents = [make_document("published", *pair) for pair in zip(events, vectors, strict=True)]
 
     def run(settings: Settings, meter: Meter) -> list[list[str]]:
         with closing(open_index(settings, encoder=encoder.name, dimensions=encoder.dimensions)) as index:
-            return measure(index, documents[:-filings], documents[-filings:], meter)
+            return measure(index, documents[:-filings], documents[-filings:], rarity, meter)
 
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)

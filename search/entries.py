@@ -58,7 +58,8 @@ def pack_vector(vector: NDArray[np.float32], dimensions: int, what: str = "The q
     largest = float(np.abs(vector).max())
     if not 0 < largest < np.inf:
         raise InvalidInputError(f"{what} is zero or not a number. Check the encoder.")
-    return np.rint(vector * (127 / largest)).astype(np.int8).tobytes()
+    rounded: NDArray[np.int8] = np.rint(vector * (127 / largest)).astype(np.int8)
+    return rounded.tobytes()
 
 
 def unpack_vector(packed: bytes) -> NDArray[np.float32]:

@@ -19,6 +19,8 @@ T = TypeVar("T")
 # A reindex freezes writes while it copies the last changes, which takes a moment.
 FREEZE_PATIENCE_SECONDS = 20.0
 _POLL_SECONDS = 0.1
+# Processes that start together all ask for this generation, so only one of them creates it.
+_FIRST = "1"
 
 
 class LiveIndex:
@@ -55,7 +57,7 @@ class LiveIndex:
         matches: list[list[Match]] = [[] for _ in queries]
         asked = {place: _bounded(query) for place, query in enumerate(queries) if query.sides and query.size}
         if asked:
-            answers = self._call(lambda store: store.search(list(asked.values())), [[] for _ in asked])
+            answers = self._call(lambda store: store.search(list(asked.values())), matches[: len(asked)])
             for place, answer in zip(asked, answers, strict=True):
                 matches[place] = answer
         return matches
@@ -85,7 +87,8 @@ class LiveIndex:
 
         # Only the start can follow a swap: starting again midway would repeat documents.
         if sides:
-            yield from self._call(begin, iter(()))
+            nothing: Iterator[Document] = iter(())
+            yield from self._call(begin, nothing)
 
     def read_notes(self, shelf: str, keys: Sequence[str] | None = None) -> dict[str, Note]:
         return self._backend.read_notes(shelf, keys) if keys is None or keys else {}
@@ -116,10 +119,15 @@ class LiveIndex:
         return addresses, Query(0, AnyOf(by_side), query.sides)
 
     def _connect(self) -> Store | None:
-        live = self._backend.generations().live
+        live, drafts = self._backend.generations()
+        if live is None and (strays := [draft.name for draft in drafts if draft.name != _FIRST]):
+            # Beside a new, empty index these would pass for an unfinished copy, and might be deleted.
+            raise UnavailableError(
+                f"The indexes of generation {strays[0]} have lost their aliases. "
+                "Restore them from a snapshot, with their aliases."
+            )
         if live is None and self._encoder and self._dimensions:
-            # Processes that start together all ask for the same name, so one of them creates it.
-            self._backend.create(Generation("1", self._encoder, self._dimensions), live=True)
+            self._backend.create(Generation(_FIRST, self._encoder, self._dimensions), live=True)
             live = self._backend.generations().live
         if live is None:
             return None

@@ -110,7 +110,7 @@ class Connection:
             return AlreadyExistsError(f"{server} already has this index.")
         if "index_not_found_exception" in kinds:
             return GenerationClosedError(
-                f"{server} no longer has an index of patsift's. Restore it, or restart to begin an empty one."
+                f"{server} no longer has an index of patsift's. Restore it, or delete patsift-* and restart."
             )
         if "cluster_block_exception" in kinds:
             return GenerationClosedError(

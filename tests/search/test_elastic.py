@@ -12,7 +12,8 @@ from elasticsearch import BadRequestError, Elasticsearch
 from schemas.errors import FormatError, InvalidInputError, PatsiftError, UnavailableError
 from schemas.result import Classification, Hit, Result, Suggestion
 from schemas.settings import Settings
-from search import open_index
+from search import open_backend, open_index
+from search.generations import Generation
 from search.index import Note, Query
 from tests.support.indexes import DIMENSIONS, ENCODER, document, unit_vector, wipe_elasticsearch
 
@@ -129,6 +130,14 @@ def test_a_document_that_cannot_be_stored_is_named_but_never_quoted(index, caplo
 def test_an_index_that_patsift_did_not_make_is_refused(opened, client):
     client.indices.create(index="patsift-published")
     with pytest.raises(FormatError, match="format unknown"):
+        opened()
+
+
+@pytest.mark.servers
+def test_indexes_that_lost_their_aliases_are_not_replaced_by_empty_ones(index_settings, opened):
+    with closing(open_backend(index_settings)) as backend:
+        backend.create(Generation("restored", ENCODER, DIMENSIONS), live=False)
+    with pytest.raises(UnavailableError, match="lost their aliases"):
         opened()
 
 

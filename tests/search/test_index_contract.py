@@ -266,6 +266,9 @@ def test_a_reader_opened_on_nothing_sees_what_others_write_later(opened):
     assert (ids(reader), reader.browse(Query(9)).total) == ([], 0)
 
     writer = opened()
+    assert ids(reader, terms={"gear": 1}) == ids(reader, vector=unit_vector("A")) == []
+    assert reader.browse(Query(9, OneOf(TERMS, ["gear"])), facets=["year"]).facets == {"year": {}}
+    assert reader.cross_count("year", "effect", Query(0)) == {}
     for count, id in enumerate("AB", 1):
         writer.write([document(id)])
         assert len(ids(reader, terms={"gear": 1})) == len(ids(reader, vector=unit_vector(id))) == count
