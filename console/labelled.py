@@ -38,7 +38,7 @@ def read_labelled(files: Sequence[Path], exclude: Sequence[Path] | None = None) 
         unlabelled = len({event.key for event in events}) - len(records)
     if not records:
         raise InvalidInputError(
-            f"no record of {', '.join(map(str, files))} has a label: each needs `ipc` (or `cpc`) codes, "
+            f"no record of {', '.join(map(str, files))} is labelled: each needs `ipc` (or `cpc`) codes, "
             "or `text` and `label`"
         )
     return Labelled(records, plain, unlabelled)
@@ -63,16 +63,16 @@ def _has_plain_labels(file: Path) -> bool:
 
 
 def _plain_records(file: Path) -> Iterator[Record | None]:
-    """None for a row with no label."""
+    """None for a row with no label or no text."""
     for number, row in enumerate(read_rows(file), 1):
         given = row.get("label")
         names = [
             str(one).strip() for one in (given if isinstance(given, list) else [given]) if one is not None
         ]
-        if not any(names):
+        text = next((str(row[column]) for column in _TEXT_COLUMNS if row.get(column)), "")
+        if not any(names) or not any(map(str.isalnum, f"{row.get('title') or ''}{text}")):
             yield None
             continue
-        text = next((str(row[column]) for column in _TEXT_COLUMNS if row.get(column)), "")
         fields = {"id": row.get("id") or f"{file.name[:80]}#{number}", "title": row.get("title")}
         try:
             event = make_event(fields | {"abstract": text[:MAX_ABSTRACT_LENGTH]})

@@ -69,7 +69,7 @@ def train(
 
     settings = Settings()
     records, plain, unlabelled = read_labelled(files, exclude)
-    print(f"{len(records):,} labelled records" + (f"; {unlabelled:,} have no label." if unlabelled else "."))
+    print(f"{len(records):,} labelled records" + (f"; {unlabelled:,} lack a label or text." if unlabelled else "."))
     path = output or own_weights(settings, weights_name(method, plain=plain))
     checkpoints = path.with_name(f"{path.name}.checkpoints")
     checkpoints.mkdir(
@@ -129,7 +129,7 @@ def evaluate(
     figures = report.figures_of(found, labels, [sources.get(one.key) for one in documents], plain=plain)
     print(report.describe(figures))
     if unlabelled:
-        print(f"{unlabelled:,} records have no label, and were not scored.")
+        print(f"{unlabelled:,} records lack a label or text, and were not scored.")
     if output:
         output.write_text(json.dumps(figures, indent=1, ensure_ascii=False), encoding="utf-8")
     if plot:

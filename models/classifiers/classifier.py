@@ -56,8 +56,6 @@ def open_classifier(settings: Settings, encoder: str, *, plain: bool = False) ->
     if choice == "neighbours":
         return Classifier(f"neighbours-{encoder}", Vote())
     path = find_weights(settings, weights_name(choice, plain=plain)) if choice in METHODS else Path(choice)
-    if choice == "default" and not path.is_file():
-        return Classifier(f"neighbours-{encoder}", Vote())
     if not path.is_file():
         if choice in METHODS:
             raise ModelError(

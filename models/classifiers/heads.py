@@ -18,17 +18,19 @@ class BiGRU(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.dropout = nn.Dropout(DROPOUT)
-        self.gru = nn.GRU(width, FEATURES, batch_first=True, bidirectional=True)
+        # Two one-way layers over padded rows train much faster on a CPU than one over packed rows.
+        self.directions = nn.ModuleList(nn.GRU(width, FEATURES, batch_first=True) for _ in range(2))
         self.reduce = nn.Linear(2 * FEATURES, FEATURES)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        states, last = self.dropout(states.float()), mask.sum(1) - 1
+        rows, places = (torch.arange(size, device=mask.device) for size in mask.shape)
+        backwards = states[rows[:, None], (last[:, None] - places).clamp(min=0)]
         # Half precision drifts over hundreds of recurrent steps.
         with torch.autocast(states.device.type, enabled=False):
-            packed = nn.utils.rnn.pack_padded_sequence(
-                self.dropout(states.float()), mask.sum(1).cpu(), batch_first=True, enforce_sorted=False
-            )
-            _, (forwards, backwards) = self.gru(packed)
-        return functional.relu(self.reduce(torch.cat([forwards, backwards], -1)))
+            passes = zip(self.directions, (states, backwards), strict=True)
+            finals = [gru(tokens)[0][rows, last] for gru, tokens in passes]
+        return functional.relu(self.reduce(torch.cat(finals, -1)))
 
 
 def _causal(inputs: int, width: int, dilation: int = 1, *, normed: bool = False) -> nn.Sequential:

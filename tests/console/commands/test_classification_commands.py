@@ -104,7 +104,7 @@ def test_a_killed_default_keeps_its_finished_stages(office, monkeypatch):
     [
         ([{"id": "1", "title": "A kettle"}], "each needs `ipc` .* or `text` and `label`"),
         ([{"text": "A kettle"}], "each needs `ipc` .* or `text` and `label`"),
-        ([{"label": "kettles"}], "record 1: it has no text"),
+        ([{"label": "kettles"}], "each needs `ipc` .* or `text` and `label`"),
         ([{"id": "1", "title": "A kettle", "ipc": ["A47J27/21"]}], "needs 20 labelled records, not 1"),
         ([{"text": "A kettle", "label": "kettles"}] * 30, "two different labels"),
     ],
