@@ -21,9 +21,10 @@ DEPTH = 150
 QUERY_TERMS = 100
 _VIEW_WEIGHTS = (3.0, 1.0, 0.5)
 
-# Relevance is roughly in log-odds. The weights were chosen on training citations.
+# Relevance is roughly in log-odds. Two Chinese texts share far fewer character pairs than English ones
+# share stems, so a match counts for more. docs/prior-art.md says how the weights were chosen.
 _PER_COSINE = 10.0
-_PER_WORD_MATCH: dict[Language, float] = {"en": 6.0, "zh": 6.0}
+_PER_WORD_MATCH: dict[Language, float] = {"en": 6.0, "zh": 20.0}
 _PER_CITATION = 2.0
 _CITING_PATENTS = 30
 _HALF_TRUSTED_RANK = 8

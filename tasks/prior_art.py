@@ -15,9 +15,9 @@ from search.retrieval import DEPTH, Candidate, retrieve
 
 # Foreign art that is near enough is owed every fifth place, from the tenth on.
 _FIRST_FOREIGN_PLACE, _FOREIGN_STRIDE = 10, 5
-_FOREIGN_REACH = 0.25
-# The relevance that is shown as a score of one half.
-_EVEN_ODDS = 9.0
+_FOREIGN_REACH = 0.15
+# The relevance that is shown as a score of one half, and how gently scores rise around it.
+_EVEN_ODDS, _SPREAD = 9.0, 1.5
 _MOST_USEFUL_FIRST = get_args(Timing)
 
 
@@ -117,7 +117,7 @@ def _ranking(filing: Document, families: list[list[Candidate]], members: dict[st
         hits.append(
             Hit(
                 id=shown.card.id,
-                score=round(1 / (1 + math.exp(_EVEN_ODDS - family[0].relevance)), 4),
+                score=round(1 / (1 + math.exp((_EVEN_ODDS - family[0].relevance) / _SPREAD)), 4),
                 views=shown.views or family[0].views or Views(),
                 timing=shown.timing,
                 family=[card.id for card in relatives.values()],
