@@ -1,5 +1,6 @@
 """Run the desk until it is interrupted."""
 
+import gc
 import socket
 import webbrowser
 from contextlib import closing, suppress
@@ -32,6 +33,8 @@ def serve(
     with listen(host, port) as listener, closing(Desk(settings, download=download)) as desk:
         desk.warm_up()
         server = make_server(create_app(desk, access, titles), certificate, key)
+        # A full collection over the libraries' objects would stall a request for about 0.2 s.
+        gc.freeze()
         url = f"{'https' if certificate else 'http'}://{url_host(host)}:{listener.getsockname()[1]}/"
         print(f"The examiner's desk is at {url} (Ctrl-C stops it)", flush=True)
         if open_browser:
