@@ -24,8 +24,8 @@ def compare_encoders(data: Path) -> None:
         our_rate, stock_rate = (tokens / min(seconds) for seconds in zip(*rounds, strict=True))
         cosines = (ours.embed(texts[:64]) * exact.embed(texts[:64])).sum(1)
         print(
-            f"encoder {language}: {our_rate:,.0f} tokens/s, stock {stock_rate:,.0f}, {our_rate / stock_rate:.2f}x; "
-            f"cosine to fp32 {cosines.mean():.4f}, least {cosines.min():.4f}",
+            f"encoder {language}: {our_rate:,.0f} tokens/s, stock {stock_rate:,.0f}, "
+            f"{our_rate / stock_rate:.2f}x; cosine to fp32 {cosines.mean():.4f}, least {cosines.min():.4f}",
             flush=True,
         )
 

@@ -1,4 +1,4 @@
-"""Prior art through `patsift run`, beside the baselines: python -m benchmarks.prior_art POOL CITATIONS FOLDER"""
+"""Prior art through `patsift run`, and baselines: python -m benchmarks.prior_art POOL CITATIONS FOLDER"""
 
 import os
 import subprocess

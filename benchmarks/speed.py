@@ -109,7 +109,8 @@ def time_queue(stack: Stack, name: str, filings: Sequence[Event], stock: float) 
     stages = zip(STAGES, 1000 * np.subtract(stage_seconds(), before) / len(filings), strict=True)
     child = up.find("child")
     say(
-        f"  queue, {name}: {rate:.1f}/s, {rate / stock:.1f}x; worker {child.memory_info().rss >> 20 if child else 0} MB; "
+        f"  queue, {name}: {rate:.1f}/s, {rate / stock:.1f}x; "
+        f"worker {child.memory_info().rss >> 20 if child else 0} MB; "
         + ", ".join(f"{stage} {milliseconds:.1f}" for stage, milliseconds in stages)
         + " ms a filing"
     )
@@ -169,7 +170,8 @@ def main(
             for name, sample in islice(inputs.workloads(filings), 2):
                 seconds, megabytes = command(local, "run", inputs.file_of(sample))
                 say(
-                    f"  run, embedded, {name}: {filings / seconds:.1f}/s, {filings / seconds / stock[name]:.1f}x, peak {megabytes:.0f} MB"
+                    f"  run, embedded, {name}: {filings / seconds:.1f}/s, "
+                    f"{filings / seconds / stock[name]:.1f}x, peak {megabytes:.0f} MB"
                 )
             say(f"  show: {command(local, 'show', sample[0].id)[0]:.2f} s")
 

@@ -22,6 +22,8 @@ def save_weights(path: Path, tensors: Mapping[str, torch.Tensor], metadata: Mapp
     draft = path.with_suffix(f".{os.getpid()}.part")
     on_cpu = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     save_file(on_cpu, draft, {**metadata, "format_version": FORMAT_VERSION})
+    # safetensors keeps the file to its owner, but a worker may run as another user.
+    draft.chmod(0o644)
     draft.replace(path)
 
 

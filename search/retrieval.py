@@ -28,6 +28,8 @@ _PER_WORD_MATCH: dict[Language, float] = {"en": 6.0, "zh": 20.0}
 _PER_CITATION = 2.0
 _CITING_PATENTS = 30
 _HALF_TRUSTED_RANK = 8
+# A citing patent this far below the best counts for nothing, however few others there are.
+_CITING_REACH, _CITING_FADE = 2.0, 1.5
 _MOST_REMEMBERED = 1000
 # The most that BM25 gives for one term, in units of its rarity.
 _BM25_CEILING = 2.2
@@ -126,10 +128,14 @@ class _Search:
 
     def citing(self) -> list[tuple[Card, float]]:
         """The nearest earlier published patents that cite anything, each with how far to trust it."""
+        ranked = self.best_first()
+        # The third, because the very best are often near copies of the filing.
+        bar = ranked[:3][-1].relevance - _CITING_REACH if ranked else 0
         citing = [
-            (candidate.card, 1 / (1 + rank / _HALF_TRUSTED_RANK))
-            for rank, candidate in enumerate(self.best_first())
-            if candidate.card.cites and candidate.card.side == "published" and candidate.timing != "same_day"
+            (found.card, min((found.relevance - bar) / _CITING_FADE, 1) / (1 + rank / _HALF_TRUSTED_RANK))
+            for rank, found in enumerate(ranked)
+            if found.card.cites and found.card.side == "published" and found.timing != "same_day"
+            if found.relevance > bar
         ]
         return citing[:_CITING_PATENTS]
 

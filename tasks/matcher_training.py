@@ -26,21 +26,21 @@ from search.document import Document
 from search.index import Index
 from search.retrieval import retrieve
 from tasks.citations import Citations, stored_queries
-from tasks.prior_art import split_by_language
+from tasks.prior_art import cited_places, split_by_language
 
 Form = Literal["terms", "joint"]
 Judge = Callable[[Document, Document], bool | None]
 
-# With fewer held-out citation queries than this, their score is mostly noise, and IPC decides instead.
-_FEWEST_HELD_OUT = 30
+# With fewer held-out lists by citations than this, their score is mostly noise, and IPC decides instead.
+_FEWEST_HELD_OUT = 60
 _TRAINING_DEPTH = 80
 
 
 class Report(NamedTuple):
-    """nDCG@10 on the held-out queries."""
+    """nDCG@10 within the held-out queries' shortlists."""
 
     judged_by: str
-    queries: int
+    lists: int
     retrieval: float
     current: float
     trained: float
@@ -83,17 +83,20 @@ def train_matcher(
     citing, held_citing = _split([cited[key][0] for key in answers])
     is_cited = partial(_is_cited, answers)
 
-    # The held-out lists are the worker's. The others leave the citation boost out: it says nothing of text.
-    judged_by, held_out = "citations", gather(held_citing, is_cited, settings.rerank, citations=True)
+    def as_the_worker_lists(queries: Sequence[Document], judge: Judge) -> list[Shortlist]:
+        """With the citation boost and without, since many fields have no citations yet."""
+        return [
+            one for boost in (True, False) for one in gather(queries, judge, settings.rerank, citations=boost)
+        ]
+
+    judged_by, held_out = "citations", as_the_worker_lists(held_citing, is_cited)
     if len(held_out) < _FEWEST_HELD_OUT:
-        judged_by, held_out = (
-            "IPC symbols",
-            gather(held_classified, _shares_symbol, settings.rerank, citations=True),
-        )
+        judged_by, held_out = "IPC symbols", as_the_worker_lists(held_classified, _shares_symbol)
     if not held_out:
         raise InvalidInputError(
             "no patent finds another that it cites or shares an IPC symbol with: load more"
         )
+    # Training lists leave the boost out: it says nothing about the text.
     by_ipc = gather(classified, _shares_symbol, _TRAINING_DEPTH, citations=False)
     by_citation = gather(citing, is_cited, _TRAINING_DEPTH, citations=False)
     teach(network, by_ipc, epochs=1, most_a_list=2, label="matcher, by IPC", checkpoint=checkpoint)
@@ -158,5 +161,7 @@ def _shortlists(
             candidates = [known[one.card.key] for one in own]
             right = [judge(filing, candidate) for candidate in candidates]
             if any(right):
-                lists.append(Shortlist(filing, [*candidates], [one.relevance for one in own], right))
+                lists.append(
+                    Shortlist(filing, [*candidates], [one.relevance for one in own], right, cited_places(own))
+                )
     return lists

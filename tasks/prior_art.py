@@ -1,7 +1,7 @@
 """The prior-art stage: retrieve, rerank with MVAN, let foreign art in, and collapse families."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
@@ -54,6 +54,10 @@ def split_by_language(
     return own, [candidate for candidate in found if candidate.card.language != language]
 
 
+def cited_places(candidates: Iterable[Candidate]) -> list[int]:
+    return [place for place, candidate in enumerate(candidates) if candidate.cited_by]
+
+
 def _rerank(
     index: Index, matcher: Matcher, filings: Sequence[Document], shortlists: list[list[Candidate]]
 ) -> None:
@@ -62,7 +66,9 @@ def _rerank(
     for filing, listed in zip(filings, shortlists, strict=True):
         pairs = [(found, documents.get((found.card.side, found.card.key))) for found in listed]
         live = [(found, document) for found, document in pairs if document and not document.tombstone]
-        verdicts = matcher.judge(filing, [document for _, document in live])
+        verdicts = matcher.judge(
+            filing, [document for _, document in live], cited_places(found for found, _ in live)
+        )
         for (candidate, _), verdict in zip(live, verdicts, strict=True):
             candidate.relevance += verdict.correction
             candidate.views = verdict.views

@@ -107,8 +107,9 @@ def matcher(
             ipc_queries=ipc_queries,
         )
     echo(
-        f"nDCG@10 within the shortlists of {report.queries} held-out queries, by {report.judged_by}: retrieval "
-        f"{report.retrieval:.3f}, current {report.current:.3f}, new {report.trained:.3f} (weight {report.weight})."
+        f"nDCG@10 in {report.lists} held-out shortlists, by {report.judged_by}: "
+        f"retrieval {report.retrieval:.3f}, current model {report.current:.3f}, "
+        f"new model {report.trained:.3f} (weight {report.weight})."
     )
     echo("Kept the new model: restart the workers to use it." if report.kept else "Kept the current model.")
 

@@ -79,5 +79,5 @@ def _from_hub(name: str, *, download: bool) -> Path:
     except Exception as error:  # The hub's client raises its own errors and those of its HTTP library.
         raise ModelError(
             f"the encoder {name} is not on this machine and was not downloaded ({type(error).__name__}): run "
-            "`patsift models fetch` where huggingface.co is reachable, and set PATSIFT_MODELS_DIR to that folder"
+            "`patsift models fetch` where huggingface.co is reachable, then copy its models folder here"
         ) from error

@@ -34,8 +34,11 @@ class Matcher:
         return self.lexicon.rarity(term)
 
     @torch.inference_mode()
-    def judge(self, filing: Patent, candidates: Sequence[Patent]) -> list[Verdict]:
-        """The corrections average to nothing, so they reorder these candidates without sinking them all."""
+    def judge(self, filing: Patent, candidates: Sequence[Patent], cited: Sequence[int] = ()) -> list[Verdict]:
+        """The corrections average to nothing, so they reorder these candidates without sinking them all.
+
+        `cited` are the places of those that an examiner cited against a similar patent. Text never lowers them.
+        """
         if not candidates:
             return []
         pairs = [(filing, candidate) for candidate in candidates]
@@ -43,6 +46,7 @@ class Matcher:
         logits = self.network(pairs, present).cpu()
         judged = present.any(1)
         corrections = torch.where(judged, self.weight * (logits[:, -1] - logits[judged, -1].mean()), 0)
+        corrections[list(cited)] = corrections[list(cited)].clamp(min=0)
         return [
             Verdict(
                 correction,

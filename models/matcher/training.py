@@ -30,6 +30,7 @@ class Shortlist(NamedTuple):
     candidates: list[Patent]
     relevance: list[float]
     right: list[bool | None]
+    cited: Sequence[int] = ()
 
 
 class _Group(NamedTuple):
@@ -98,7 +99,7 @@ def score_by_weight(matcher: Matcher, lists: Sequence[Shortlist], factors: Seque
     scores = np.zeros(len(factors))
     for listed in lists:
         corrections = np.array(
-            [verdict.correction for verdict in matcher.judge(listed.filing, listed.candidates)]
+            [verdict.correction for verdict in matcher.judge(listed.filing, listed.candidates, listed.cited)]
         )
         for at, factor in enumerate(factors):
             order = np.argsort(-(np.array(listed.relevance) + factor * corrections), kind="stable")
