@@ -1,7 +1,7 @@
 """Labelled files: patents with their codes, or any texts with plain labels."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,8 +56,8 @@ def read_sources(files: Sequence[Path]) -> dict[str, str]:
 
 
 def _has_plain_labels(file: Path) -> bool:
-    with suppress(InvalidInputError), closing(read_rows(file)) as rows:
-        first = next(rows, {})
+    with suppress(InvalidInputError):
+        first = next(read_rows(file), {})
         return "text" in first or ("label" in first and not {"ipc", "cpc"} & first.keys())
     return False
 

@@ -69,7 +69,10 @@ def train(
 
     settings = Settings()
     records, plain, unlabelled = read_labelled(files, exclude)
-    print(f"{len(records):,} labelled records" + (f"; {unlabelled:,} lack a label or text." if unlabelled else "."))
+    print(
+        f"{len(records):,} labelled records"
+        + (f"; {unlabelled:,} lack a label or text." if unlabelled else ".")
+    )
     path = output or own_weights(settings, weights_name(method, plain=plain))
     checkpoints = path.with_name(f"{path.name}.checkpoints")
     checkpoints.mkdir(

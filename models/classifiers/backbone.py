@@ -73,7 +73,8 @@ class Backbone(nn.Module):
 def _tokeniser_in(folder: Path) -> Tokenizer:
     if (file := folder / "tokenizer.json").exists():
         return Tokenizer.from_file(str(file))
-    return AutoTokenizer.from_pretrained(folder).backend_tokenizer
+    tokeniser: Tokenizer = AutoTokenizer.from_pretrained(folder).backend_tokenizer
+    return tokeniser
 
 
 def open_backbone(settings: Settings, name: str | None, *, max_tokens: int, frozen: bool) -> Backbone:

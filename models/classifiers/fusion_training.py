@@ -103,7 +103,8 @@ def train_fusion(
         samples = [example.sample for example in held_out[conditions.index_share or 1.0][rows]]
         return _candidates(fusion, samples, conditions, generator)
 
-    subclass_cases, group_cases = [], []
+    subclass_cases: list[Case] = []
+    group_cases: list[Case] = []
     for conditions in tqdm(_ALL_CONDITIONS, "held-out evidence", mininterval=2):
         for row, filing in enumerate(candidates(conditions)):
             labels, fold = held_out[1.0][row].labels, row % FOLDS

@@ -58,7 +58,7 @@ class Judge(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         """Tables by candidates by folds by two logits: main, and listed."""
         rows = (rows - self.centre) / self.spread
-        hidden = functional.gelu(self.first(rows)).unflatten(-1, (FOLDS, HIDDEN))
+        hidden = torch.unflatten(functional.gelu(self.first(rows)), -1, (FOLDS, HIDDEN))
         logits: Tensor = self.direct(rows).unflatten(-1, (FOLDS, 2))
         return logits + torch.einsum("tcfh,fho->tcfo", hidden, self.second)
 

@@ -50,7 +50,8 @@ def _counted(sample: Sample) -> tuple[NDArray[np.uint32], Floats]:
         ]
     features, places = np.unique(np.concatenate([part for part, _ in parts]), return_inverse=True)
     counts = np.bincount(places, np.repeat([weight for _, weight in parts], [len(part) for part, _ in parts]))
-    return features, (np.log1p(counts) * np.where(features & 1, PAIR_WEIGHT, 1)).astype(np.float32)
+    damped = np.log1p(counts) * np.where(features & 1, PAIR_WEIGHT, 1)
+    return features.astype(np.uint32), damped.astype(np.float32)
 
 
 def _rows(

@@ -29,6 +29,11 @@ class Calibration(NamedTuple):
         slope, offset = self.curves[depth]
         return 0.5 + 0.5 * math.tanh((slope * _log_odds(belief) + offset) / 2)
 
+    def is_safe(self, confidence: float) -> bool:
+        # The fitted cut holds on average over the held-out mix of fields. New filings come in another mix,
+        # so each must also reach the precision by itself.
+        return self.threshold is not None and confidence >= max(self.threshold, ROUTING_PRECISION)
+
 
 def _log_odds(belief: float) -> float:
     return math.log((belief + 1e-5) / (max(1 - belief, 0) + 1e-5))
@@ -65,8 +70,7 @@ def suggest(prediction: Prediction, calibration: Calibration) -> Classification:
         lineages[1:] = sorted(lineages[1:], key=lambda lineage: (-confidences[lineage], -level[lineage]))
         lists.append([_suggestion(lineage, confidences[lineage]) for lineage in lineages])
 
-    threshold, subclasses = calibration.threshold, lists[SUBCLASS]
-    safe = threshold is not None and bool(subclasses) and subclasses[0].confidence >= threshold
+    safe = any(calibration.is_safe(first.confidence) for first in lists[SUBCLASS][:1])
     # A method that knows only the main symbol offers its runners-up.
     listed = prediction.listed or {group: confidences[group] for group in shown[MAIN_GROUP]}
     others = [group for group, chance in listed.items() if chance >= LEAST_SECONDARY and group != leaders]

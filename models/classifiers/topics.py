@@ -140,7 +140,7 @@ class Topics:
         ]
 
     def stored(self) -> Stored:
-        tensors = {}
+        tensors: dict[str, torch.Tensor] = {}
         for language, space in self.spaces.items():
             tensors |= {f"{language}.{name}": torch.from_numpy(getattr(space, name)) for name in _ARRAYS}
             # These grow with the training set, and a safetensors header is limited.

@@ -42,9 +42,12 @@ def test_a_confident_subclass_outweighs_a_section_that_leads_only_by_many_small_
     assert (result.section[0].symbol, result.subclass[0].symbol) == ("G", "G01N")
 
 
-@pytest.mark.parametrize(("threshold", "routing"), [(0.85, "automatic"), (0.95, "review"), (None, "review")])
-def test_only_a_filing_above_a_fitted_threshold_is_routed(threshold, routing):
-    assert suggest(believing(G01N=0.9, H01L=0.1), Calibration(threshold=threshold)).routing == routing
+@pytest.mark.parametrize(
+    ("belief", "threshold", "routing"),
+    [(0.97, 0.85, "automatic"), (0.97, 0.98, "review"), (0.9, 0.85, "review"), (0.99, None, "review")],
+)
+def test_routing_needs_a_fitted_threshold_and_a_filing_sure_by_itself(belief, threshold, routing):
+    assert suggest(believing(G01N=belief), Calibration(threshold=threshold)).routing == routing
 
 
 def test_secondary_symbols_are_the_likely_listed_ones_other_than_the_main():
