@@ -1,15 +1,22 @@
-"""TLS and passwords on both servers, with the accounts that docs/operations.md describes."""
+"""TLS and passwords on both servers, with the accounts that docs/operations.md and docs/index.md describe."""
 
 import base64
 import hashlib
 import socket
+from contextlib import closing
+from dataclasses import replace
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
 import trustme
+from elasticsearch import AuthorizationException, Elasticsearch
 
 from benchmarks.faults import invented_filing, wait_for_results
 from benchmarks.stack import Stack
+from search import open_backend, open_index
+from tasks.reindex import Reindex
+from tests.support.indexes import DIMENSIONS, ENCODER, document
 from tests.support.servers import needing_tools
 
 pytestmark = pytest.mark.servers
@@ -20,7 +27,16 @@ patsift:
   indices:
     - names: ["patsift-*"]
       privileges: [all]
+patsift_public:
+  indices:
+    - names: [patsift-published]
+      privileges: [read]
+patsift_examiner:
+  indices:
+    - names: [patsift-published, patsift-pending]
+      privileges: [read]
 """
+USERS = ("patsift", "patsift_public", "patsift_examiner")  # Each has the role of its name.
 
 
 def password_hash(password):
@@ -47,8 +63,8 @@ def secured(tmp_path_factory):
         f"ssl_options.certfile = {extra}/server.pem\nssl_options.keyfile = {extra}/server.key\n",
         "elasticsearch.yml": "xpack.security.enabled: true\nxpack.security.http.ssl.enabled: true\n"
         "xpack.security.http.ssl.certificate: server.pem\nxpack.security.http.ssl.key: server.key\n",
-        "users": f"patsift:{password_hash(PASSWORD)}\n",
-        "users_roles": "patsift:patsift\n",
+        "users": "".join(f"{user}:{password_hash(PASSWORD)}\n" for user in USERS),
+        "users_roles": "".join(f"{user}:{user}\n" for user in USERS),
         "roles.yml": ROLES,
     }
     for name, text in files.items():
@@ -94,3 +110,43 @@ def test_a_server_that_cannot_be_trusted_or_refuses_gets_one_line(secured, serve
     assert done.returncode == 1
     assert f"PATSIFT_{server}_{'URL' if fault == 'wrong password' else 'CA'}" in line
     assert "hunter2" not in line
+
+
+def test_a_role_on_one_alias_reads_nothing_else_even_after_a_reindex(secured):
+    settings = secured.settings
+    url = urlsplit(settings.elasticsearch_url.get_secret_value())
+
+    def client(user):
+        place = f"https://localhost:{url.port}"
+        return Elasticsearch(place, basic_auth=(user, PASSWORD), ca_certs=str(settings.elasticsearch_ca))
+
+    def ids(reader, names):
+        return {hit["_source"]["id"] for hit in reader.search(index=names)["hits"]["hits"]}
+
+    def wipe():
+        for name in owner.indices.get_alias(index="patsift-*"):
+            owner.indices.delete(index=name)
+
+    with (
+        client("patsift") as owner,
+        client("patsift_public") as public,
+        client("patsift_examiner") as examiner,
+    ):
+        wipe()
+        with closing(open_index(settings, encoder=ENCODER, dimensions=DIMENSIONS)) as index:
+            withdrawn = replace(document("GONE", side="pending"), tombstone=True)
+            index.write([document("OPEN"), document("SECRET", side="pending"), withdrawn])
+        with closing(open_backend(settings)) as backend:
+            list(Reindex(backend, SimpleNamespace(name=ENCODER, dimensions=DIMENSIONS)).run())
+            generation = backend.generations().live.name
+
+        assert ids(public, "patsift-published") == ids(public, "*") == {"OPEN"}
+        assert ids(examiner, "*") == {"OPEN", "SECRET"}
+        for reader, name in (
+            (public, "patsift-pending"),
+            (public, f"patsift-pending-{generation}"),
+            (examiner, "patsift-notes-reindex"),
+        ):
+            with pytest.raises(AuthorizationException):
+                ids(reader, name)
+        wipe()
