@@ -46,8 +46,8 @@ def main(wanted: str = "cuda") -> None:
             *((CANDIDATES * filings, 2 * size) for size in VIEW_TOKENS),
         ]
         for count, length in passes:
-            for batch in torch.randint(2, len(WORDS), (count, length)).split(
-                128 if device.type == "cuda" else 16
+            for batch in torch.split(
+                torch.randint(2, len(WORDS), (count, length)), 128 if device.type == "cuda" else 16
             ):
                 bert(batch.to(device)).last_hidden_state[:, 0].cpu()
 

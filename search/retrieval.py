@@ -16,6 +16,8 @@ from search.index import Index, Match, Query
 from search.rules import citable_against
 
 Rarity = Callable[[str], float]
+# For each cited number, the patents that cited it, and how far each is trusted.
+Citers = dict[str, dict[Card, float]]
 
 DEPTH = 150
 QUERY_TERMS = 100
@@ -30,7 +32,7 @@ _CITING_PATENTS = 30
 _HALF_TRUSTED_RANK = 8
 # A citing patent this far below the best counts for nothing, however few others there are.
 _CITING_REACH, _CITING_FADE = 2.0, 1.5
-_MOST_REMEMBERED = 1000
+_MOST_REMEMBERED = 150
 # The most that BM25 gives for one term, in units of its rarity.
 _BM25_CEILING = 2.2
 
@@ -91,7 +93,7 @@ class _Search:
         self._sides = sides
         self._citable = AllOf([citable_against(filing.event.dates), Not(OneOf("kin", kin))])
         self._found: dict[str, Candidate] = {}
-        self._unmatched_words = 0.0
+        self._unmatched_words = self._least_cosine = 0.0
         self._terms = query_terms(filing.terms, rarity=rarity)
         # BM25 has no scale of its own. As a share of this, it means the same for every filing.
         self._full_match = _BM25_CEILING * sum(
@@ -113,17 +115,21 @@ class _Search:
         words = {match.card.key: match.score / self._full_match for match in worded}
         # What one list missed can score no more there than its last entry.
         self._unmatched_words = worded[-1].score / self._full_match if len(worded) >= depth else 0
+        self._least_cosine = near[-1].score if near else 0
         for match in (*near, *foreign):
             self._add(match.card, match.score, words.get(match.card.key, self._unmatched_words))
         for match in worded:
-            self._add(match.card, near[-1].score if near else 0, words[match.card.key])
+            self._add(match.card, self._least_cosine, words[match.card.key])
 
-    def _add(self, card: Card, cosine: float, words: float) -> None:
+    def _add(self, card: Card, cosine: float, words: float, at_least: float = -1) -> None:
         if card.key in self._found:
             return
         if timing := timing_of(self.filing.event.dates, card.dates, published=card.side == "published"):
             self._found[card.key] = Candidate(
-                card, timing, cosine, _PER_COSINE * cosine + _PER_WORD_MATCH[self._language] * words
+                card,
+                timing,
+                cosine,
+                _PER_COSINE * max(cosine, at_least) + _PER_WORD_MATCH[self._language] * words,
             )
 
     def citing(self) -> list[tuple[Card, float]]:
@@ -139,13 +145,24 @@ class _Search:
         ]
         return citing[:_CITING_PATENTS]
 
-    def remember(self, matches: Sequence[Match], citers: dict[str, list[tuple[Card, float]]]) -> None:
-        for match in matches:
-            self._add(match.card, match.score, self._unmatched_words)
-            if candidate := self._found.get(match.card.key):
-                cited_by = [citer for key in _numbers_of(match.card) for citer in citers.get(key, ())]
-                candidate.cited_by = list(dict.fromkeys(card for card, _ in cited_by))
-                candidate.relevance += _PER_CITATION * sum(trust for _, trust in set(cited_by)) ** 0.7
+    def look_up(self, citers: Citers) -> Query:
+        """For the most cited of the documents that no list has found."""
+        found = {key for candidate in self._found.values() for key in _numbers_of(candidate.card)}
+        missing = sorted(citers.keys() - found, key=lambda key: (-sum(citers[key].values()), key))
+        return self.by_meaning(DEPTH, OneOf("invention", missing[:_MOST_REMEMBERED]))
+
+    def remember(self, citers: Citers, looked_up: Sequence[Match]) -> None:
+        for match in looked_up:
+            # However far its text is, it starts level with the end of the lists.
+            self._add(match.card, match.score, self._unmatched_words, self._least_cosine)
+        for candidate in self._found.values():
+            trust = {
+                card: share
+                for key in _numbers_of(candidate.card)
+                for card, share in citers.get(key, {}).items()
+            }
+            candidate.cited_by = sorted(trust, key=lambda card: -trust[card])
+            candidate.relevance += _PER_CITATION * sum(trust.values()) ** 0.7
 
     def best_first(self) -> list[Candidate]:
         return sorted(self._found.values(), key=lambda candidate: (-candidate.relevance, candidate.card.key))
@@ -163,15 +180,11 @@ def _recall_citations(index: Index, searches: Sequence[_Search]) -> None:
         return
     documents = index.get(list({(card.side, card.key) for cards in citing.values() for card, _ in cards}))
     cited = {key: set(map(invention_key, document.event.cited)) for (_, key), document in documents.items()}
-    citers: dict[_Search, dict[str, list[tuple[Card, float]]]] = {}
+    citers: dict[_Search, Citers] = {search: {} for search in citing}
     for search, cards in citing.items():
-        citers[search] = defaultdict(list)
         for card, trust in cards:
-            for key in sorted(cited.get(card.key, ())):
-                citers[search][key].append((card, trust))
-    queries = [
-        search.by_meaning(DEPTH // 3, OneOf("invention", list(keys)[:_MOST_REMEMBERED]))
-        for search, keys in citers.items()
-    ]
-    for (search, keys), matches in zip(citers.items(), index.search(queries), strict=True):
-        search.remember(matches, keys)
+            for key in cited.get(card.key, ()):
+                citers[search].setdefault(key, {})[card] = trust
+    answers = index.search([search.look_up(own) for search, own in citers.items()])
+    for (search, own), matches in zip(citers.items(), answers, strict=True):
+        search.remember(own, matches)

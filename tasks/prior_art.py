@@ -15,7 +15,8 @@ from search.retrieval import DEPTH, Candidate, retrieve
 
 # Foreign art that is near enough is owed every fifth place, from the tenth on.
 _FIRST_FOREIGN_PLACE, _FOREIGN_STRIDE = 10, 5
-_FOREIGN_REACH = 0.15
+# Near enough is within this cosine of the filing's own language, unless near copies have raised that bar.
+_FOREIGN_REACH, _ALWAYS_NEAR = 0.15, 0.72
 # The relevance that is shown as a score of one half, and how gently scores rise around it.
 _EVEN_ODDS, _SPREAD = 9.0, 1.5
 _MOST_USEFUL_FIRST = get_args(Timing)
@@ -80,7 +81,8 @@ def _merge_languages(own: list[Candidate], foreign: list[Candidate]) -> list[Can
     cosines = sorted((candidate.cosine for candidate in own), reverse=True)
     for rank, candidate in enumerate(foreign if own else ()):
         place = sum(cosine > candidate.cosine for cosine in cosines)
-        if candidate.cosine > cosines[min(place, _FIRST_FOREIGN_PLACE, len(own) - 1)] - _FOREIGN_REACH:
+        bar = cosines[min(_FIRST_FOREIGN_PLACE, len(own) - 1)] - _FOREIGN_REACH
+        if candidate.cosine > min(bar, _ALWAYS_NEAR):
             place = min(place, _FIRST_FOREIGN_PLACE - 1 + rank * (_FOREIGN_STRIDE - 1))
         if place < len(own):
             candidate.relevance = max(candidate.relevance, own[place].relevance)

@@ -47,4 +47,4 @@ def open_base(settings: Settings, max_tokens: int, *, download: bool = True) -> 
 def _apply(changes: dict[str, torch.Tensor], network: Network) -> None:
     for name, weight in network.named_parameters():
         if name in changes:
-            weight += changes[name] * changes[f"{name}.scale"]
+            weight.addcmul_(changes[name], changes[f"{name}.scale"])

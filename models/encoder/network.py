@@ -103,7 +103,8 @@ class Packing:
             context = ((query * query.shape[-1] ** -0.5) @ key.mT).softmax(-1) @ value
         else:
             context = functional.scaled_dot_product_attention(query, key, value, self.mask)
-        return context.transpose(1, 2).flatten(2)
+        merged: Tensor = context.transpose(1, 2).flatten(2)
+        return merged
 
 
 def pads_attention(device: torch.device) -> bool:

@@ -120,12 +120,13 @@ def _tune(
         titles = [event.title for event in events[: (len(rows) + 1) // 2]]
         texts = [event.abstract.replace(title, "") for event, title in zip(events, titles, strict=False)]
         texts += [embedding_text(event) for event in events[len(titles) :]]
-        vectors, title_vectors = embed(texts + titles).split([len(texts), len(titles)])
+        vectors, title_vectors = torch.split(embed(texts + titles), [len(texts), len(titles)])
         loss: Tensor = heads(vectors, events) + 0.5 * matching_loss(title_vectors, vectors)
         return loss + neighbour_loss(vectors, torch.from_numpy(corpus.closeness(rows)).to(vectors.device))
 
     def translation_loss(pairs: Sequence[tuple[str, str]]) -> Tensor:
-        return matching_loss(*embed([pair[side] for side in (0, 1) for pair in pairs]).chunk(2))
+        chinese, english = embed([pair[side] for side in (0, 1) for pair in pairs]).chunk(2)
+        return matching_loss(chinese, english)
 
     steps: list[Callable[[], Tensor]] = []
     for _ in range(epochs):

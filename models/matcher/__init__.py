@@ -37,7 +37,7 @@ class Matcher:
     def judge(self, filing: Patent, candidates: Sequence[Patent], cited: Sequence[int] = ()) -> list[Verdict]:
         """The corrections average to nothing, so they reorder these candidates without sinking them all.
 
-        `cited` are the places of those that an examiner cited against a similar patent. Text never lowers them.
+        `cited` are the places of those cited against a similar patent. Text never lowers them.
         """
         if not candidates:
             return []

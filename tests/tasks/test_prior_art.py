@@ -74,7 +74,7 @@ def test_scores_of_a_list():
 
 
 def test_a_new_matcher_is_kept_only_if_it_beats_the_current_one(embedded_pipeline, tmp_path):
-    embedded_pipeline.load([event.model_copy(update={"cited": []}) for event in synthetic_patents()])
+    embedded_pipeline.load([event.model_copy(update={"cited": []}) for event in synthetic_patents(80)])
     settings = Settings(home=tmp_path)
 
     def train():
