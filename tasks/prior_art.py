@@ -13,8 +13,8 @@ from search.families import members_by_kin
 from search.index import Index
 from search.retrieval import DEPTH, Candidate, retrieve
 
-# Foreign art that is near enough is owed every fifth place, from the tenth on.
-_FIRST_FOREIGN_PLACE, _FOREIGN_STRIDE = 10, 5
+# Foreign art that is near enough is owed every fourth place, from the eleventh on.
+_FIRST_FOREIGN_PLACE, _FOREIGN_STRIDE = 11, 4
 # Near enough is within this cosine of the filing's own language, unless near copies have raised that bar.
 _FOREIGN_REACH, _ALWAYS_NEAR = 0.15, 0.72
 # The relevance that is shown as a score of one half, and how gently scores rise around it.
