@@ -19,6 +19,7 @@ from console.commands.options import training_events
 from models.encoder import load_encoder
 from schemas.batches import batched
 from schemas.event import Event
+from schemas.settings import Settings
 from search import open_index
 from tasks.pipeline import STAGES
 
@@ -81,16 +82,14 @@ def command(environment: dict[str, str], *arguments: str | Path) -> tuple[float,
     return seconds, usage.ru_maxrss / 1024
 
 
-def copy_to_elasticsearch(stack: Stack) -> None:
-    """Encoding the back file once is enough."""
-    settings = stack.settings
-    encoder = load_encoder(settings)
-    with (
-        closing(open_index(settings.model_copy(update={"elasticsearch_url": None}))) as embedded,
-        closing(open_index(settings, encoder=encoder.name, dimensions=encoder.dimensions)) as elastic,
-    ):
-        for batch in batched(embedded.scan(sides=["published"]), 1000):
-            elastic.write([replace(document, version=None) for document in batch])
+def copy_patents(source: Path, target: Settings, events: Sequence[Event]) -> None:
+    """From the embedded index in the home `source`, since encoding the back file once is enough."""
+    with closing(open_index(Settings(home=source, elasticsearch_url=None))) as old:
+        encoder = load_encoder(target)
+        with closing(open_index(target, encoder=encoder.name, dimensions=encoder.dimensions)) as new:
+            for batch in batched(events, 1000):
+                found = old.get([("published", event.key) for event in batch]).values()
+                new.write([replace(document, version=None) for document in found])
 
 
 def time_queue(stack: Stack, name: str, filings: Sequence[Event], stock: float) -> None:
@@ -139,6 +138,7 @@ def main(
     sizes: Annotated[list[int], typer.Option("--size")] = [3000, 30000],  # noqa: B006
     filings: int = 256,
     long_run: Annotated[int, typer.Option(help="Filings over which to watch the worker's memory.")] = 5000,
+    encoded: Annotated[Path | None, typer.Option(help="A loaded home to copy the larger sizes from.")] = None,
 ) -> None:
     folder.mkdir(parents=True)
     inputs = Inputs(data, folder)
@@ -153,9 +153,13 @@ def main(
         say(f"--help: {command(local, '--help')[0]:.2f} s; demo: {command(local, 'demo')[0]:.1f} s")
         for loaded, size in zip([0, *sizes], sizes, strict=False):
             say(f"{size:,} patents")
-            seconds, megabytes = command(local, "load", inputs.file_of(inputs.back_file[loaded:size]))
-            say(f"  load, embedded: {(size - loaded) / seconds:.0f}/s, peak {megabytes:.0f} MB")
-            copy_to_elasticsearch(stack)
+            more, settings = inputs.back_file[loaded:size], stack.settings
+            if encoded and loaded:
+                copy_patents(encoded, settings.model_copy(update={"elasticsearch_url": None}), more)
+            else:
+                seconds, megabytes = command(local, "load", inputs.file_of(more))
+                say(f"  load, embedded: {len(more) / seconds:.0f}/s, peak {megabytes:.0f} MB")
+            copy_patents(settings.home, settings, more)
             stack.up = stack.start("up")
             say(f"  up is ready in {seconds_of(stack.up.wait_until_ready):.1f} s")
             # Java compiles its hot paths only once they have run for a while.

@@ -1,6 +1,7 @@
 """The `patsift` command."""
 
 import importlib
+import os
 import pkgutil
 import sys
 
@@ -48,6 +49,8 @@ def _describe_settings(error: ValidationError) -> str:
 
 
 def main() -> None:
+    # torch's idle threads would spin for milliseconds, on cores that the index needs.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     try:
         build_app()()
     except PatsiftError as error:

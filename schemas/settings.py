@@ -33,7 +33,7 @@ class Settings(BaseSettings):
     effect_words: Path | None = None
 
     top: int = Field(default=20, ge=1, le=500)
-    rerank: int = Field(default=30, ge=0, le=500)
+    rerank: int = Field(default=20, ge=0, le=500)
     batch_size: int = Field(default=64, ge=1, le=1000)
 
     @field_validator("*")

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import filterfalse
 
 import Stemmer
 
@@ -42,4 +43,4 @@ def terms_of(text: str) -> list[str]:
 
 def telling_terms(joined: str) -> list[str]:
     """Space-joined terms without the bare numbers, which in a patent mostly point into a drawing."""
-    return [term for term in joined.split() if not term.isdigit()]
+    return list(filterfalse(str.isdigit, joined.split()))

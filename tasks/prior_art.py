@@ -1,11 +1,16 @@
 """The prior-art stage: retrieve, rerank with MVAN, let foreign art in, and collapse families."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
+from operator import neg
 from typing import get_args
 
 from models.matcher import Matcher
+from schemas.batches import batched
 from schemas.result import Hit, Timing, Views
 from schemas.timing import timing_of
 from search.document import SIDES, Card, Document, Side
@@ -20,6 +25,9 @@ _FOREIGN_REACH, _ALWAYS_NEAR = 0.15, 0.72
 # The relevance that is shown as a score of one half, and how gently scores rise around it.
 _EVEN_ODDS, _SPREAD = 9.0, 1.5
 _MOST_USEFUL_FIRST = get_args(Timing)
+_FILINGS_A_REQUEST = 11
+
+WithTexts = list[tuple[Candidate, Document]]
 
 
 @dataclass
@@ -38,10 +46,18 @@ def rank_prior_art(
     rerank: int,
     sides: Sequence[Side] = SIDES,
 ) -> list[Ranking]:
-    retrieved = retrieve(index, filings, depth=max(DEPTH, top * 3 // 2), sides=sides, rarity=matcher.rarity)
-    by_language = [split_by_language(*pair) for pair in zip(filings, retrieved, strict=True)]
-    _rerank(index, matcher, filings, [own[:rerank] for own, _ in by_language])
-    families = [_collapse(_merge_languages(own, foreign))[:top] for own, foreign in by_language]
+    def gather(some: Sequence[Document]) -> list[tuple[list[Candidate], list[Candidate], WithTexts]]:
+        retrieved = retrieve(index, some, depth=max(DEPTH, top * 3 // 2), sides=sides, rarity=matcher.rarity)
+        own, foreign = zip(*map(split_by_language, some, retrieved), strict=True)
+        return list(zip(own, foreign, _with_texts(index, [found[:rerank] for found in own]), strict=True))
+
+    families = []
+    # While the index answers for the next few filings, MVAN judges the last few.
+    with ThreadPoolExecutor(2) as pool:
+        gathered = chain.from_iterable(pool.map(gather, batched(filings, _FILINGS_A_REQUEST)))
+        for filing, (own, foreign, shortlist) in zip(filings, gathered, strict=True):
+            _rerank(matcher, filing, shortlist)
+            families.append(_collapse(_merge_languages(own, foreign))[:top])
     kin = (key for listed in families for family in listed for member in family for key in member.card.kin)
     members = members_by_kin(index, kin, sides)
     return [_ranking(filing, listed, members) for filing, listed in zip(filings, families, strict=True)]
@@ -59,20 +75,21 @@ def cited_places(candidates: Iterable[Candidate]) -> list[int]:
     return [place for place, candidate in enumerate(candidates) if candidate.cited_by]
 
 
-def _rerank(
-    index: Index, matcher: Matcher, filings: Sequence[Document], shortlists: list[list[Candidate]]
-) -> None:
-    addresses = {(candidate.card.side, candidate.card.key) for listed in shortlists for candidate in listed}
+def _with_texts(index: Index, lists: Sequence[Sequence[Candidate]]) -> list[WithTexts]:
+    addresses = {(found.card.side, found.card.key) for listed in lists for found in listed}
     documents = index.get(list(addresses)) if addresses else {}
-    for filing, listed in zip(filings, shortlists, strict=True):
-        pairs = [(found, documents.get((found.card.side, found.card.key))) for found in listed]
-        live = [(found, document) for found, document in pairs if document and not document.tombstone]
-        verdicts = matcher.judge(
-            filing, [document for _, document in live], cited_places(found for found, _ in live)
-        )
-        for (candidate, _), verdict in zip(live, verdicts, strict=True):
-            candidate.relevance += verdict.correction
-            candidate.views = verdict.views
+    fetched = (
+        [(found, documents.get((found.card.side, found.card.key))) for found in listed] for listed in lists
+    )
+    return [[(found, text) for found, text in listed if text and not text.tombstone] for listed in fetched]
+
+
+def _rerank(matcher: Matcher, filing: Document, shortlist: WithTexts) -> None:
+    candidates = [candidate for candidate, _ in shortlist]
+    verdicts = matcher.judge(filing, [text for _, text in shortlist], cited_places(candidates))
+    for candidate, verdict in zip(candidates, verdicts, strict=True):
+        candidate.relevance += verdict.correction
+        candidate.views = verdict.views
 
 
 def _merge_languages(own: list[Candidate], foreign: list[Candidate]) -> list[Candidate]:
@@ -80,7 +97,7 @@ def _merge_languages(own: list[Candidate], foreign: list[Candidate]) -> list[Can
     own = sorted(own, key=lambda candidate: -candidate.relevance)
     cosines = sorted((candidate.cosine for candidate in own), reverse=True)
     for rank, candidate in enumerate(foreign if own else ()):
-        place = sum(cosine > candidate.cosine for cosine in cosines)
+        place = bisect_left(cosines, -candidate.cosine, key=neg)
         bar = cosines[min(_FIRST_FOREIGN_PLACE, len(own) - 1)] - _FOREIGN_REACH
         if candidate.cosine > min(bar, _ALWAYS_NEAR):
             place = min(place, _FIRST_FOREIGN_PLACE - 1 + rank * (_FOREIGN_STRIDE - 1))

@@ -1,5 +1,7 @@
 """The one place where settings become a pipeline."""
 
+import gc
+
 from models.encoder import load_encoder
 from models.matcher import load_matcher
 from schemas.settings import Settings
@@ -13,7 +15,7 @@ from tasks.stopwatch import Observer, Stopwatch
 def open_pipeline(settings: Settings, *, download: bool = True, observe: Observer | None = None) -> Pipeline:
     """Load the models and open the index. `observe` is told the name and seconds of each stage that ends."""
     encoder = load_encoder(settings, download=download)
-    return Pipeline(
+    pipeline = Pipeline(
         encoder=encoder,
         effects=load_effects(settings),
         matcher=load_matcher(settings),
@@ -23,3 +25,7 @@ def open_pipeline(settings: Settings, *, download: bool = True, observe: Observe
         rerank=settings.rerank,
         stage=Stopwatch(observe),
     )
+    # A batch makes many small objects and few cycles. The collector need not keep walking the models.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    return pipeline

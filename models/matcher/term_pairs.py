@@ -4,6 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,11 +112,11 @@ class TermPairs(PairEncoder):
 
     def _read_view(self, text: str, size: int) -> _View:
         counts = Counter(telling_terms(text))
-        known, first_unknown = self.lexicon.rows, len(self.lexicon.rarities)
-        found = (
-            known.get(term) or first_unknown + zlib.crc32(term.encode()) % _UNKNOWN_ROWS for term in counts
-        )
-        rows = np.fromiter(found, np.int64, len(counts))
+        terms = list(counts)
+        rows = np.fromiter(map(self.lexicon.rows.get, terms, repeat(0)), np.int64, len(terms))
+        unknown = np.flatnonzero(rows == 0).tolist()
+        drawn = [zlib.crc32(terms[place].encode()) % _UNKNOWN_ROWS for place in unknown]
+        rows[unknown] = np.add(drawn, len(self.lexicon.rarities))
         damped = 1 + np.log(np.fromiter(counts.values(), np.float32, len(counts)))
         best = np.argsort(-damped * self._rarities[rows], kind="stable")[:size]
         rows, damped = rows[best], damped[best]

@@ -41,9 +41,13 @@ def send_until_in_hand(stack, prefix):
 
 
 def take_letters(stack, count):
-    wait_until(lambda: stack.up.metric("patsift_queue_depth", queue="dead") == count, "dead letters", every=1)
-    letters = list(read_letters(stack.settings))
-    return list(discard(stack.settings, [letter.reference for letter in letters]))
+    # The queue itself is asked first: the gauge may still show the letters of the test before.
+    letters = wait_until(lambda: list(read_letters(stack.settings)), "dead letters", every=1)
+    wait_until(lambda: stack.up.metric("patsift_queue_depth", queue="dead") == count, "the gauge", every=1)
+    references = [letter.reference for letter in letters]
+    return wait_until(
+        lambda: list(discard(stack.settings, references)), "the letters to be back in the queue"
+    )
 
 
 def assert_each_filing_counted_once(stack):
