@@ -1,8 +1,8 @@
 """patsift beside the stock stack, through every interface: python -m benchmarks.speed DATA FOLDER"""
 
-import os
 import random
 import subprocess
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import psutil
 import typer
 
 from benchmarks.peer import seconds_of, stock_filings_per_second
@@ -71,15 +72,14 @@ def say(line: str) -> None:
 
 def command(environment: dict[str, str], *arguments: str | Path) -> tuple[float, float]:
     """The seconds and peak megabytes of one command, start-up included."""
-    process = subprocess.Popen(
-        [PATSIFT, *arguments], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    ends = []
-    seconds = seconds_of(lambda: ends.append(os.wait4(process.pid, 0)))
-    _, process.returncode, usage = ends[0]
-    if process.returncode:
+    quiet, start, peak = subprocess.DEVNULL, time.perf_counter(), 0
+    process = psutil.Popen([PATSIFT, *arguments], env=environment, stdout=quiet, stderr=quiet)
+    while (status := process.poll()) is None:
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    if status:
         raise RuntimeError(f"patsift {arguments[0]} failed")
-    return seconds, usage.ru_maxrss / 1024
+    return time.perf_counter() - start, peak / 2**20
 
 
 def copy_patents(source: Path, target: Settings, events: Sequence[Event]) -> None:

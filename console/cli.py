@@ -18,6 +18,14 @@ _GROUPS = {
     "dead": "Inspect and replay dead letters.",
     "models": "Manage the models folder.",
 }
+# Read when torch is imported, and inherited by the workers.
+_TORCH_DEFAULTS = {
+    # Idle threads would spin for milliseconds, on cores that the index needs.
+    "GOMP_SPINCOUNT": "5000",
+    # oneDNN keeps a kernel for each shape. Unpadded texts seldom repeat one, and would fill 700 MB with them.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "96",
+    "LRU_CACHE_CAPACITY": "96",
+}
 
 
 def build_app() -> Typer:
@@ -49,8 +57,8 @@ def _describe_settings(error: ValidationError) -> str:
 
 
 def main() -> None:
-    # torch's idle threads would spin for milliseconds, on cores that the index needs.
-    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+    for name, value in _TORCH_DEFAULTS.items():
+        os.environ.setdefault(name, value)
     try:
         build_app()()
     except PatsiftError as error:
