@@ -32,6 +32,8 @@ _CITING_PATENTS = 30
 _HALF_TRUSTED_RANK = 8
 # A citing patent this far below the best counts for nothing, however few others there are.
 _CITING_REACH, _CITING_FADE = 2.0, 1.5
+# Nor does one below this relevance, which matters in a small index, where even the best are far.
+_UNRELATED = 7.5
 _MOST_REMEMBERED = 150
 # The most that BM25 gives for one term, in units of its rarity.
 _BM25_CEILING = 2.2
@@ -136,7 +138,7 @@ class _Search:
         """The nearest earlier published patents that cite anything, each with how far to trust it."""
         ranked = self.best_first()
         # The third, because the very best are often near copies of the filing.
-        bar = ranked[:3][-1].relevance - _CITING_REACH if ranked else 0
+        bar = max(ranked[:3][-1].relevance - _CITING_REACH, _UNRELATED) if ranked else 0
         citing = [
             (found.card, min((found.relevance - bar) / _CITING_FADE, 1) / (1 + rank / _HALF_TRUSTED_RANK))
             for rank, found in enumerate(ranked)
