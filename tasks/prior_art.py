@@ -94,12 +94,14 @@ def _rerank(matcher: Matcher, filing: Document, shortlist: WithTexts) -> None:
 
 def _merge_languages(own: list[Candidate], foreign: list[Candidate]) -> list[Candidate]:
     """Foreign art shares no words with the filing, so its relevance is that of the place it is given."""
+    if not own:
+        return foreign
     own = sorted(own, key=lambda candidate: -candidate.relevance)
     cosines = sorted((candidate.cosine for candidate in own), reverse=True)
-    for rank, candidate in enumerate(foreign if own else ()):
+    bar = min(cosines[min(_FIRST_FOREIGN_PLACE, len(own) - 1)] - _FOREIGN_REACH, _ALWAYS_NEAR)
+    for rank, candidate in enumerate(foreign):
         place = bisect_left(cosines, -candidate.cosine, key=neg)
-        bar = cosines[min(_FIRST_FOREIGN_PLACE, len(own) - 1)] - _FOREIGN_REACH
-        if candidate.cosine > min(bar, _ALWAYS_NEAR):
+        if candidate.cosine > bar:
             place = min(place, _FIRST_FOREIGN_PLACE - 1 + rank * (_FOREIGN_STRIDE - 1))
         if place < len(own):
             candidate.relevance = max(candidate.relevance, own[place].relevance)
