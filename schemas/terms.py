@@ -22,6 +22,8 @@ _ENGLISH_FORMULAE = """
 """
 _STOP_WORDS = frozenset(_ENGLISH_FORMULAE.split())
 _LONGEST_WORD = 40
+# What a use of a term counts for in the title, the abstract and the claims.
+VIEW_WEIGHTS = (3.0, 1.0, 0.5)
 
 
 @lru_cache(maxsize=100_000)

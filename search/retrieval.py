@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from schemas.numbers import invention_key
 from schemas.result import Timing, Views
-from schemas.terms import telling_terms, terms_of
+from schemas.terms import VIEW_WEIGHTS, telling_terms, terms_of
 from schemas.text import Language
 from schemas.timing import timing_of
 from search.document import SIDES, Card, Document, Side, ViewTerms
@@ -21,22 +21,25 @@ Citers = dict[str, dict[Card, float]]
 
 DEPTH = 150
 QUERY_TERMS = 100
-_VIEW_WEIGHTS = (3.0, 1.0, 0.5)
 
-# Relevance is roughly in log-odds. Two Chinese texts share far fewer character pairs than English ones
-# share stems, so a match counts for more. docs/prior-art.md says how the weights were chosen.
-_PER_COSINE = 10.0
-_PER_WORD_MATCH: dict[Language, float] = {"en": 6.0, "zh": 20.0}
-_PER_CITATION = 2.0
-_CITING_PATENTS = 30
-_HALF_TRUSTED_RANK = 8
-# A citing patent this far below the best counts for nothing, however few others there are.
-_CITING_REACH, _CITING_FADE = 2.0, 1.5
-# Nor does one below this relevance, which matters in a small index, where even the best are far.
-_UNRELATED = 7.5
-_MOST_REMEMBERED = 150
+# Relevance is roughly in log-odds. docs/prior-art.md says how the weights were chosen.
+_PER_COSINE, _PER_GOOD_MATCH, _PER_CITATION = 10.0, 2.0, 2.5
+# The best few set the standard, for BM25 and for citing patents. The very best are often near copies.
+_BEST_FEW = 10
+# In a small index even the best are poor, so a good match is at least this share of a full one.
+# Chinese texts share far fewer character pairs than English ones share stems.
+_LEAST_GOOD_MATCH: dict[Language, float] = {"en": 0.12, "zh": 0.05}
 # The most that BM25 gives for one term, in units of its rarity.
 _BM25_CEILING = 2.2
+
+_CITING_PATENTS = 30
+_HALF_TRUSTED_RANK = 4
+# A citing patent this far below the best few counts for nothing, and nor does an unrelated one.
+_CITING_REACH, _CITING_FADE = 2.5, 2.0
+_UNRELATED = 7.5
+# The more documents a patent cites, the less it says about each.
+_USUAL_CITATIONS = 3
+_MOST_REMEMBERED = 150
 
 
 @dataclass
@@ -55,7 +58,7 @@ def query_terms(
     """The most telling terms with their weights, few enough for any index's clause limit."""
     counts: dict[str, float] = defaultdict(float)
     views = [[], terms_of(text), []] if isinstance(text, str) else map(telling_terms, text)
-    for view, weight in zip(views, _VIEW_WEIGHTS, strict=True):
+    for view, weight in zip(views, VIEW_WEIGHTS, strict=True):
         for term, count in Counter(view).items():
             counts[term] += weight * count
     weights = {term: count**0.6 for term, count in counts.items()}
@@ -97,10 +100,8 @@ class _Search:
         self._found: dict[str, Candidate] = {}
         self._unmatched_words = self._least_cosine = 0.0
         self._terms = query_terms(filing.terms, rarity=rarity)
-        # BM25 has no scale of its own. As a share of this, it means the same for every filing.
-        self._full_match = _BM25_CEILING * sum(
-            weight * max(rarity(term), 1) for term, weight in self._terms.items()
-        )
+        full_match = sum(weight * max(rarity(term), 1) for term, weight in self._terms.items())
+        self._least_good_match = _LEAST_GOOD_MATCH[self._language] * _BM25_CEILING * full_match
 
     def by_meaning(self, size: int, where: Filter) -> Query:
         return Query(size, AllOf([self._citable, where]), self._sides, vector=self.filing.vector)
@@ -114,9 +115,11 @@ class _Search:
         return queries
 
     def fuse(self, depth: int, near: list[Match], foreign: list[Match], worded: Sequence[Match] = ()) -> None:
-        words = {match.card.key: match.score / self._full_match for match in worded}
+        # BM25 has no scale of its own.
+        good = max(sum(match.score for match in worded[:_BEST_FEW]) / _BEST_FEW, self._least_good_match)
+        words = {match.card.key: match.score / good for match in worded}
         # What one list missed can score no more there than its last entry.
-        self._unmatched_words = worded[-1].score / self._full_match if len(worded) >= depth else 0
+        self._unmatched_words = worded[-1].score / good if len(worded) >= depth else 0
         self._least_cosine = near[-1].score if near else 0
         for match in (*near, *foreign):
             self._add(match.card, match.score, words.get(match.card.key, self._unmatched_words))
@@ -127,18 +130,13 @@ class _Search:
         if card.key in self._found:
             return
         if timing := timing_of(self.filing.event.dates, card.dates, published=card.side == "published"):
-            self._found[card.key] = Candidate(
-                card,
-                timing,
-                cosine,
-                _PER_COSINE * max(cosine, at_least) + _PER_WORD_MATCH[self._language] * words,
-            )
+            relevance = _PER_COSINE * max(cosine, at_least) + _PER_GOOD_MATCH * words
+            self._found[card.key] = Candidate(card, timing, cosine, relevance)
 
     def citing(self) -> list[tuple[Card, float]]:
         """The nearest earlier published patents that cite anything, each with how far to trust it."""
         ranked = self.best_first()
-        # The third, because the very best are often near copies of the filing.
-        bar = max(ranked[:3][-1].relevance - _CITING_REACH, _UNRELATED) if ranked else 0
+        bar = max(ranked[:_BEST_FEW][-1].relevance - _CITING_REACH, _UNRELATED) if ranked else 0
         citing = [
             (found.card, min((found.relevance - bar) / _CITING_FADE, 1) / (1 + rank / _HALF_TRUSTED_RANK))
             for rank, found in enumerate(ranked)
@@ -185,8 +183,9 @@ def _recall_citations(index: Index, searches: Sequence[_Search]) -> None:
     citers: dict[_Search, Citers] = {search: {} for search in citing}
     for search, cards in citing.items():
         for card, trust in cards:
-            for key in cited.get(card.key, ()):
-                citers[search].setdefault(key, {})[card] = trust
+            keys = cited.get(card.key, ())
+            for key in keys:
+                citers[search].setdefault(key, {})[card] = trust * (_USUAL_CITATIONS / len(keys)) ** 0.3
     answers = index.search([search.look_up(own) for search, own in citers.items()])
     for (search, own), matches in zip(citers.items(), answers, strict=True):
         search.remember(own, matches)
