@@ -13,7 +13,7 @@ from console.commands.options import excluded_keys, training_events
 from console.readers import read_rows
 from models.matcher import load_matcher
 from models.matcher.joint_pairs import JointPairs
-from models.matcher.mvan import MULTI_VIEW, Mvan, Pair, multi_view_loss, shared_views
+from models.matcher.mvan import MULTI_VIEW, Comparison, Mvan, multi_view_loss, shared_views
 from models.matcher.term_pairs import TermPairs
 from models.training import fit
 from schemas.batches import batched
@@ -61,7 +61,9 @@ def balanced_pairs(file: Path, patents: dict[str, Event]) -> list[tuple[Event, E
     ]
 
 
-def accuracy_and_f1(network: Mvan, variant: Variant, train: list[Pair], test: list[Pair], steps: int) -> str:
+def accuracy_and_f1(
+    network: Mvan, variant: Variant, train: list[Comparison], test: list[Comparison], steps: int
+) -> str:
     batches = list(batched(train, BATCH))
 
     def loss_at(step: int) -> torch.Tensor:
@@ -101,11 +103,11 @@ def main(
         variant = VARIANTS[name]
         seen = {event.id: event for pair in train + test for event in pair}
         made = {id: variant.patent(event) for id, event in seen.items()}
-        pairs: list[Pair] = [(made[filing.id], made[other.id]) for filing, other in train + test]
+        pairs = [Comparison(made[filing.id], [made[other.id]]) for filing, other in train + test]
         cells = []
         for size in sizes:
             torch.manual_seed(0)
-            encoder = JointPairs(settings) if form == "joint" else TermPairs(lexicon, cached_views=50_000)
+            encoder = JointPairs(settings) if form == "joint" else TermPairs(lexicon, cached_patents=50_000)
             own = pairs[: min(size, len(train))]
             steps = epochs * len(own) // BATCH
             cells.append(

@@ -13,7 +13,7 @@ from schemas.claims import split_claims
 from schemas.dates import parse_date
 from schemas.errors import InvalidInputError
 from schemas.ipc import symbols_in
-from schemas.numbers import application_key, document_key, invention_key, is_publication_number
+from schemas.numbers import application_key, document_key, invention_key, kin_key
 from schemas.text import Language, language_of
 from schemas.timing import Dates
 
@@ -81,9 +81,7 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
     @property
     def kin(self) -> tuple[str, ...]:
         """Two events are one invention, or one family, if they share any of these keys."""
-        keys = [f"invention:{invention_key(self.id)}"]
-        if not is_publication_number(self.id):
-            keys.append(f"application:{application_key(self.id)}")
+        keys = [f"invention:{invention_key(self.id)}", kin_key(self.id)]
         if self.application_number:
             keys.append(f"application:{application_key(self.application_number, id=self.id)}")
             # A pending filing's docket id names no office, so a bare number must also meet as it is.

@@ -76,6 +76,13 @@ def application_key(number: str, *, id: str = "") -> str:
     return office + number.strip()
 
 
+def kin_key(number: str) -> str:
+    """The key of kinship that the document with this number carries, as a citation would name it."""
+    if is_publication_number(number):
+        return f"invention:{invention_key(number)}"
+    return f"application:{application_key(number)}"
+
+
 def office_of(id: str) -> str | None:
     """The two-letter office code, if the id has a known form."""
     if publication := _publication(id):

@@ -86,7 +86,7 @@ class Freshness(NamedTuple):
     due: int = 0  # The latest arrival that may change the result.
     floor: float | None = None  # The least similarity among the hits; None while the list has room.
     top: int = 0  # The length of list that was asked for.
-    rests_on: tuple[str, ...] = ()  # The `kin` of every document that a hit names.
+    rests_on: tuple[str, ...] = ()  # The `kin` of each document that a hit names, or that is awaited.
 
 
 @dataclass

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from schemas.numbers import invention_key
+from schemas.numbers import kin_key
 from schemas.result import Timing, Views
 from schemas.terms import VIEW_WEIGHTS, telling_terms, terms_of
 from schemas.text import Language
@@ -16,7 +17,7 @@ from search.index import Index, Match, Query
 from search.rules import citable_against
 
 Rarity = Callable[[str], float]
-# For each cited number, the patents that cited it, and how far each is trusted.
+# For each cited document's key of kinship, the patents that cited it, and how far each is trusted.
 Citers = dict[str, dict[Card, float]]
 
 DEPTH = 150
@@ -39,7 +40,7 @@ _CITING_REACH, _CITING_FADE = 2.5, 2.0
 _UNRELATED = 7.5
 # The more documents a patent cites, the less it says about each.
 _USUAL_CITATIONS = 3
-_MOST_REMEMBERED = 150
+_MOST_REMEMBERED, _MOST_AWAITED = 150, 20
 
 
 @dataclass
@@ -50,6 +51,11 @@ class Candidate:
     relevance: float
     cited_by: list[Card] = field(default_factory=list)
     views: Views | None = None
+
+
+class Retrieved(NamedTuple):
+    candidates: list[Candidate]  # Best first.
+    awaited: list[str]  # Keys of kinship for what similar patents cited, and the index lacks.
 
 
 def query_terms(
@@ -74,8 +80,8 @@ def retrieve(
     depth: int = DEPTH,
     sides: Sequence[Side] = SIDES,
     citations: bool = True,
-) -> list[list[Candidate]]:
-    """For each filing, what may be cited against it, best first. Its own `ipc` and `cited` play no part."""
+) -> list[Retrieved]:
+    """For each filing, what may be cited against it. Its own `ipc` and `cited` play no part."""
     searches = [
         _Search(filing, kin, sides, rarity)
         for filing, kin in zip(filings, kin_of(index, filings, sides), strict=True)
@@ -86,7 +92,7 @@ def retrieve(
         search.fuse(depth, *(next(answers) for _ in own))
     if citations:
         _recall_citations(index, searches)
-    return [search.best_first() for search in searches]
+    return [Retrieved(search.best_first(), search.awaited) for search in searches]
 
 
 class _Search:
@@ -94,6 +100,7 @@ class _Search:
 
     def __init__(self, filing: Document, kin: Sequence[str], sides: Sequence[Side], rarity: Rarity) -> None:
         self.filing = filing
+        self.awaited: list[str] = []
         self._language = filing.event.language
         self._sides = sides
         self._citable = AllOf([citable_against(filing.event.dates), Not(OneOf("kin", kin))])
@@ -147,30 +154,26 @@ class _Search:
 
     def look_up(self, citers: Citers) -> Query:
         """For the most cited of the documents that no list has found."""
-        found = {key for candidate in self._found.values() for key in _numbers_of(candidate.card)}
-        missing = sorted(citers.keys() - found, key=lambda key: (-sum(citers[key].values()), key))
-        return self.by_meaning(DEPTH, OneOf("invention", missing[:_MOST_REMEMBERED]))
+        return self.by_meaning(DEPTH, OneOf("kin", self._unfound(citers)[:_MOST_REMEMBERED]))
+
+    def _unfound(self, citers: Citers) -> list[str]:
+        found = {key for candidate in self._found.values() for key in candidate.card.kin}
+        return sorted(citers.keys() - found, key=lambda key: (-sum(citers[key].values()), key))
 
     def remember(self, citers: Citers, looked_up: Sequence[Match]) -> None:
         for match in looked_up:
             # However far its text is, it starts level with the end of the lists.
             self._add(match.card, match.score, self._unmatched_words, self._least_cosine)
+        self.awaited = self._unfound(citers)[:_MOST_AWAITED]
         for candidate in self._found.values():
-            trust = {
-                card: share
-                for key in _numbers_of(candidate.card)
-                for card, share in citers.get(key, {}).items()
-            }
+            if citers.keys().isdisjoint(candidate.card.kin):
+                continue
+            trust = {card: share for key in candidate.card.kin for card, share in citers.get(key, {}).items()}
             candidate.cited_by = sorted(trust, key=lambda card: -trust[card])
             candidate.relevance += _PER_CITATION * sum(trust.values()) ** 0.7
 
     def best_first(self) -> list[Candidate]:
         return sorted(self._found.values(), key=lambda candidate: (-candidate.relevance, candidate.card.key))
-
-
-def _numbers_of(card: Card) -> set[str]:
-    """The keys under which a citation may name this document."""
-    return {key.partition(":")[2] for key in card.kin if not key.startswith("family:")}
 
 
 def _recall_citations(index: Index, searches: Sequence[_Search]) -> None:
@@ -179,7 +182,7 @@ def _recall_citations(index: Index, searches: Sequence[_Search]) -> None:
     if not citing:
         return
     documents = index.get(list({(card.side, card.key) for cards in citing.values() for card, _ in cards}))
-    cited = {key: set(map(invention_key, document.event.cited)) for (_, key), document in documents.items()}
+    cited = {key: set(map(kin_key, document.event.cited)) for (_, key), document in documents.items()}
     citers: dict[_Search, Citers] = {search: {} for search in citing}
     for search, cards in citing.items():
         for card, trust in cards:

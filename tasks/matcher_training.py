@@ -1,4 +1,4 @@
-"""Trains MVAN on what retrieval really finds in the office's index: first by IPC, then by citations."""
+"""Trains MVAN on what retrieval really finds in the office's index: by citations, or else by IPC."""
 
 import heapq
 import zlib
@@ -20,19 +20,21 @@ from models.store import own_weights
 from schemas.batches import batched
 from schemas.errors import InvalidInputError
 from schemas.ipc import symbol_path
-from schemas.numbers import invention_key
+from schemas.numbers import kin_key
 from schemas.settings import Settings
 from search.document import Document
 from search.index import Index
 from search.retrieval import retrieve
 from tasks.citations import Citations, stored_queries
-from tasks.prior_art import cited_places, split_by_language
+from tasks.prior_art import split_by_language
 
 Form = Literal["terms", "joint"]
 Judge = Callable[[Document, Document], bool | None]
 
 # With fewer held-out lists by citations than this, their score is mostly noise, and IPC decides instead.
 _FEWEST_HELD_OUT = 60
+# Sharing a symbol is a cruder lesson than being cited, so it only makes up for having fewer lists than this.
+_ENOUGH_CITED = 500
 _TRAINING_DEPTH = 80
 
 
@@ -69,12 +71,12 @@ def train_matcher(
     checkpoint = target.with_suffix(".checkpoint")
     corpus = Corpus([patent.event for patent in patents])
     lexicon = train_lexicon(corpus, [patent.terms for patent in patents], checkpoint)
-    network = Mvan(JointPairs(settings) if form == "joint" else TermPairs(lexicon, cached_views=500_000))
+    network = Mvan(JointPairs(settings) if form == "joint" else TermPairs(lexicon, cached_patents=100_000))
     matcher = Matcher("new", lexicon, network, 1.0)
 
-    cited = {patent.key: (patent, set(map(invention_key, patent.event.cited))) for patent in patents}
+    cited = {patent.key: (patent, set(map(kin_key, patent.event.cited))) for patent in patents}
     for query, document in zip(citations, stored_queries(index, citations), strict=True):
-        cited.setdefault(document.key, (document, set()))[1].update(query.inventions)
+        cited.setdefault(document.key, (document, set()))[1].update(map(kin_key, query.cited))
     answers = {key: keys for key, (_, keys) in cited.items() if keys and key not in left_out}
     gather = partial(_shortlists, index, matcher, left_out, {patent.key: patent for patent in patents})
     classified, held_classified = _split(
@@ -97,10 +99,11 @@ def train_matcher(
             "no patent finds another that it cites or shares an IPC symbol with: load more"
         )
     # Training lists leave the boost out: it says nothing about the text.
-    by_ipc = gather(classified, _shares_symbol, _TRAINING_DEPTH, citations=False)
     by_citation = gather(citing, is_cited, _TRAINING_DEPTH, citations=False)
-    teach(network, by_ipc, epochs=1, most_a_list=2, label="matcher, by IPC", checkpoint=checkpoint)
-    teach(network, by_citation, epochs=3, most_a_list=6, label="matcher, by citations", checkpoint=checkpoint)
+    if len(by_citation) < _ENOUGH_CITED:
+        by_ipc = gather(classified, _shares_symbol, _TRAINING_DEPTH, citations=False)
+        teach(network, by_ipc, epochs=2, label="matcher, by IPC", checkpoint=checkpoint)
+    teach(network, by_citation, epochs=8, label="matcher, by citations", checkpoint=checkpoint)
     retrieval, trained = fit_weight(matcher, held_out)
     [current] = score_by_weight(load_matcher(settings), held_out, [1.0])
     report = Report(judged_by, len(held_out), retrieval, current, trained, matcher.weight)
@@ -122,8 +125,7 @@ def _split(queries: Sequence[Document]) -> tuple[list[Document], list[Document]]
 
 
 def _is_cited(answers: Mapping[str, set[str]], filing: Document, candidate: Document) -> bool:
-    numbers = filter(None, (candidate.event.id, candidate.event.application_number))
-    return not answers[filing.key].isdisjoint(map(invention_key, numbers))
+    return not answers[filing.key].isdisjoint(candidate.event.kin)
 
 
 def _shares_symbol(filing: Document, candidate: Document) -> bool | None:
@@ -150,7 +152,7 @@ def _shortlists(
     lists = []
     for batch in batched(tqdm(queries, "retrieving", mininterval=2), 64):
         retrieved = retrieve(index, batch, sides=["published"], rarity=matcher.rarity, citations=citations)
-        for filing, found in zip(batch, retrieved, strict=True):
+        for filing, (found, _) in zip(batch, retrieved, strict=True):
             own = [one for one in split_by_language(filing, found)[0] if one.card.key not in left_out][
                 :length
             ]
@@ -161,7 +163,5 @@ def _shortlists(
             candidates = [known[one.card.key] for one in own]
             right = [judge(filing, candidate) for candidate in candidates]
             if any(right):
-                lists.append(
-                    Shortlist(filing, [*candidates], [one.relevance for one in own], right, cited_places(own))
-                )
+                lists.append(Shortlist(filing, [*candidates], [one.relevance for one in own], right))
     return lists

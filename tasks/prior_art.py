@@ -2,12 +2,13 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from operator import neg
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from models.matcher import Matcher
 from schemas.batches import batched
@@ -21,7 +22,7 @@ from search.retrieval import DEPTH, Candidate, retrieve
 # Foreign art that is near enough is owed every fourth place, from the eleventh on.
 _FIRST_FOREIGN_PLACE, _FOREIGN_STRIDE = 11, 4
 # Near enough is within this cosine of the filing's own language, unless near copies have raised that bar.
-_FOREIGN_REACH, _ALWAYS_NEAR = 0.15, 0.72
+_FOREIGN_REACH, _ALWAYS_NEAR = 0.15, 0.70
 # The relevance that is shown as a score of one half, and how gently scores rise around it.
 _EVEN_ODDS, _SPREAD = 9.0, 1.5
 _MOST_USEFUL_FIRST = get_args(Timing)
@@ -35,6 +36,14 @@ class Ranking:
     hits: list[Hit]
     cards: list[Card]  # Every document that a hit names.
     floor: float | None  # The least cosine among the hits in the filing's language, or else among all.
+    awaited: list[str]  # Keys of kinship for absent documents that citations would make hits.
+
+
+class _Gathered(NamedTuple):
+    own: list[Candidate]
+    foreign: list[Candidate]
+    shortlist: WithTexts
+    awaited: list[str]
 
 
 def rank_prior_art(
@@ -46,21 +55,24 @@ def rank_prior_art(
     rerank: int,
     sides: Sequence[Side] = SIDES,
 ) -> list[Ranking]:
-    def gather(some: Sequence[Document]) -> list[tuple[list[Candidate], list[Candidate], WithTexts]]:
+    def gather(some: Sequence[Document]) -> list[_Gathered]:
         retrieved = retrieve(index, some, depth=max(DEPTH, top * 3 // 2), sides=sides, rarity=matcher.rarity)
-        own, foreign = zip(*map(split_by_language, some, retrieved), strict=True)
-        return list(zip(own, foreign, _with_texts(index, [found[:rerank] for found in own]), strict=True))
+        candidates, awaited = zip(*retrieved, strict=True)
+        own, foreign = zip(*map(split_by_language, some, candidates), strict=True)
+        shortlists = _with_texts(index, [found[:rerank] for found in own])
+        return list(map(_Gathered, own, foreign, shortlists, awaited))
 
-    families = []
+    families, awaited = [], []
     # While the index answers for the next few filings, MVAN judges the last few.
     with ThreadPoolExecutor(2) as pool:
         gathered = chain.from_iterable(pool.map(gather, batched(filings, _FILINGS_A_REQUEST)))
-        for filing, (own, foreign, shortlist) in zip(filings, gathered, strict=True):
-            _rerank(matcher, filing, shortlist)
-            families.append(_collapse(_merge_languages(own, foreign))[:top])
+        for filing, found in zip(filings, gathered, strict=True):
+            _rerank(matcher, filing, found.shortlist)
+            families.append(_collapse(_merge_languages(found.own, found.foreign))[:top])
+            awaited.append(found.awaited)
     kin = (key for listed in families for family in listed for member in family for key in member.card.kin)
     members = members_by_kin(index, kin, sides)
-    return [_ranking(filing, listed, members) for filing, listed in zip(filings, families, strict=True)]
+    return list(map(partial(_ranking, members), filings, families, awaited))
 
 
 def split_by_language(
@@ -69,10 +81,6 @@ def split_by_language(
     language = filing.event.language
     own = [candidate for candidate in found if candidate.card.language == language]
     return own, [candidate for candidate in found if candidate.card.language != language]
-
-
-def cited_places(candidates: Iterable[Candidate]) -> list[int]:
-    return [place for place, candidate in enumerate(candidates) if candidate.cited_by]
 
 
 def _with_texts(index: Index, lists: Sequence[Sequence[Candidate]]) -> list[WithTexts]:
@@ -85,9 +93,8 @@ def _with_texts(index: Index, lists: Sequence[Sequence[Candidate]]) -> list[With
 
 
 def _rerank(matcher: Matcher, filing: Document, shortlist: WithTexts) -> None:
-    candidates = [candidate for candidate, _ in shortlist]
-    verdicts = matcher.judge(filing, [text for _, text in shortlist], cited_places(candidates))
-    for candidate, verdict in zip(candidates, verdicts, strict=True):
+    verdicts = matcher.judge(filing, [text for _, text in shortlist])
+    for (candidate, _), verdict in zip(shortlist, verdicts, strict=True):
         candidate.relevance += verdict.correction
         candidate.views = verdict.views
 
@@ -126,7 +133,9 @@ def _collapse(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
     return [family for family in families if family]
 
 
-def _ranking(filing: Document, families: list[list[Candidate]], members: dict[str, list[Card]]) -> Ranking:
+def _ranking(
+    members: dict[str, list[Card]], filing: Document, families: list[list[Candidate]], awaited: list[str]
+) -> Ranking:
     hits, cards = [], []
     for family in families:
         # The member that is shown is the one that an examiner can do most with.
@@ -152,4 +161,6 @@ def _ranking(filing: Document, families: list[list[Candidate]], members: dict[st
             )
         )
     own, foreign = split_by_language(filing, [family[0] for family in families])
-    return Ranking(hits, cards, min((candidate.cosine for candidate in own or foreign), default=None))
+    return Ranking(
+        hits, cards, min((candidate.cosine for candidate in own or foreign), default=None), awaited
+    )

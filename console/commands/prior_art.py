@@ -84,7 +84,9 @@ def matcher(
     patents: Annotated[
         int, Option(min=50, help="Learn from at most this many of the loaded patents.")
     ] = 200_000,
-    ipc_queries: Annotated[int, Option(min=0, help="How many of them to practise on by IPC.")] = 3000,
+    ipc_queries: Annotated[
+        int, Option(min=0, help="How many of them to practise on by IPC, if citations are few.")
+    ] = 3000,
     exclude: Exclude = None,
 ) -> None:
     """Train MVAN on the loaded back file. It is kept only if it beats the current one."""

@@ -10,12 +10,15 @@ import torch
 
 from models.matcher.joint_pairs import JointPairs
 from models.matcher.lexicon import Lexicon
-from models.matcher.mvan import VIEWS, Mvan, PairEncoder, Patent, shared_views
+from models.matcher.mvan import VIEWS, Comparison, Mvan, PairEncoder, Patent, shared_views
 from models.matcher.term_pairs import TermPairs
 from models.store import find_weights, load_weights, save_weights, weights_id
 from schemas.errors import ModelError
 from schemas.result import Views
 from schemas.settings import Settings
+
+# A candidate whose text is far may be there for what cited it, which MVAN cannot see.
+_LOWEST_VERDICT = -0.5
 
 
 class Verdict(NamedTuple):
@@ -34,19 +37,16 @@ class Matcher:
         return self.lexicon.rarity(term)
 
     @torch.inference_mode()
-    def judge(self, filing: Patent, candidates: Sequence[Patent], cited: Sequence[int] = ()) -> list[Verdict]:
-        """The corrections average to nothing, so they reorder these candidates without sinking them all.
-
-        `cited` are the places of those cited against a similar patent. Text never lowers them.
-        """
+    def judge(self, filing: Patent, candidates: Sequence[Patent]) -> list[Verdict]:
+        """Corrections are measured from the mean, so they reorder the candidates without sinking them all."""
         if not candidates:
             return []
-        pairs = [(filing, candidate) for candidate in candidates]
-        present = shared_views(pairs)
-        logits = self.network(pairs, present).cpu()
+        comparisons = [Comparison(filing, candidates)]
+        present = shared_views(comparisons)
+        logits = self.network(comparisons, present).cpu()
         judged = present.any(1)
-        corrections = torch.where(judged, self.weight * (logits[:, -1] - logits[judged, -1].mean()), 0)
-        corrections[list(cited)] = corrections[list(cited)].clamp(min=0)
+        above = (logits[:, -1] - logits[judged, -1].mean()).clamp(min=_LOWEST_VERDICT)
+        corrections = torch.where(judged, self.weight * above, 0)
         return [
             Verdict(
                 correction,
@@ -76,7 +76,11 @@ def load_matcher(settings: Settings, *, download: bool = False) -> Matcher:
     else:
         pair_encoder = TermPairs(lexicon)
     network = Mvan(pair_encoder)
-    missing = network.load_state_dict(tensors, strict=False).missing_keys
-    if any(network.get_parameter(name).requires_grad for name in missing):
-        raise ModelError(f"{path} lacks some of its weights: restore it, or run `patsift train matcher`")
+    if any(
+        name not in tensors or tensors[name].shape != weight.shape
+        for name, weight in network.named_parameters()
+        if weight.requires_grad
+    ):
+        raise ModelError(f"{path} does not hold this matcher's weights: restore it, or delete it")
+    network.load_state_dict(tensors, strict=False)
     return Matcher(weights_id(path), lexicon, network.eval(), description["weight"])

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from models.encoder import open_base
 from models.encoder.precision import mixed_precision
-from models.matcher.mvan import VIEWS, Pair, PairEncoder, Patent
+from models.matcher.mvan import VIEWS, Comparison, PairEncoder, Patent, pairs_of
 from schemas.claims import independent_claims
 from schemas.settings import Settings
 
@@ -32,7 +32,8 @@ class JointPairs(PairEncoder):
     def description(self) -> Mapping[str, Any]:
         return {"form": "joint", "base": self._encoder.name}
 
-    def forward(self, pairs: Sequence[Pair]) -> Tensor:
+    def forward(self, comparisons: Sequence[Comparison]) -> Tensor:
+        pairs = pairs_of(comparisons)
         texts = [
             view
             for filing, candidate in pairs

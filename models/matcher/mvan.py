@@ -1,7 +1,7 @@
 """MVAN (Yin et al.): a vector for each view of a pair, fused by attention, with a head on each."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -24,11 +24,19 @@ class Patent(Protocol):
         """The space-joined terms of each view."""
 
 
-Pair = tuple[Patent, Patent]
+class Comparison(NamedTuple):
+    """One filing with its candidates. Tensors of pairs hold one comparison's after another's."""
+
+    filing: Patent
+    candidates: Sequence[Patent]
+
+
+def pairs_of(comparisons: Sequence[Comparison]) -> list[tuple[Patent, Patent]]:
+    return [(filing, candidate) for filing, candidates in comparisons for candidate in candidates]
 
 
 class PairEncoder(nn.Module):
-    """Lets a filing and a candidate attend to each other: `forward(pairs)` is [pairs, views, width]."""
+    """Lets a filing and a candidate attend to each other: `forward` gives [pairs, views, width]."""
 
     width: int
     dropout: float
@@ -39,8 +47,9 @@ class PairEncoder(nn.Module):
         raise NotImplementedError
 
 
-def shared_views(pairs: Sequence[Pair]) -> Tensor:
+def shared_views(comparisons: Sequence[Comparison]) -> Tensor:
     """[pairs, views]: where both sides have text."""
+    pairs = pairs_of(comparisons)
     return torch.tensor([[bool(a and b) for a, b in zip(x.terms, y.terms, strict=True)] for x, y in pairs])
 
 
@@ -62,9 +71,9 @@ class Mvan(nn.Module):
             {"params": own, "lr": max(rate, 2e-4)},
         ]
 
-    def forward(self, pairs: Sequence[Pair], present: Tensor) -> Tensor:
+    def forward(self, comparisons: Sequence[Comparison], present: Tensor) -> Tensor:
         """[pairs, 4] logits: each view's, then the fused one. A view that is not `present` has no say."""
-        views = self.dropout(self.pair_encoder(pairs).float())
+        views = self.dropout(self.pair_encoder(comparisons).float())
         present = present.to(views.device)
         mixed = views
         if self.fusion is not None:

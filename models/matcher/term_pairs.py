@@ -1,42 +1,24 @@
-"""MVAN's fast pair encoder: the telling terms of each side attend to those of the other."""
+"""MVAN's fast pair encoder: the telling terms of each view attend to the other side's whole text."""
 
-import zlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from models.encoder.precision import has_fast_bfloat16
 from models.matcher.lexicon import Lexicon
-from models.matcher.mvan import VIEWS, Pair, PairEncoder
-from schemas.terms import telling_terms
+from models.matcher.mvan import VIEWS, Comparison, PairEncoder
+from models.matcher.term_bags import TRAITS, BagReader
 
-_TERMS_A_VIEW = (16, 72, 72)
 _HIDDEN = 16
+_ANSWERS = 5
 _ABSENT = -1e4
-# An unknown term draws one of this many random directions, so it can meet itself and little else.
-_UNKNOWN_ROWS = 16384
-
-
-class _View(NamedTuple):
-    """One view's most telling terms, padded to a fixed number."""
-
-    rows: NDArray[np.int64]
-    traits: NDArray[np.float32]  # [terms, 5]: count, rarity, strength, first place, typicality
-    gist: NDArray[np.float32]
-
-
-class _Side(NamedTuple):
-    directions: Tensor  # [pairs, terms + 1, width]; the last is the gist
-    traits: Tensor
-    weights: Tensor  # [pairs, terms], summing to one
+# For each view, the pairs of texts whose likeness it is told: itself and the whole, on either side.
+_OURS = torch.tensor([[view, view, -1, -1] for view in range(len(VIEWS))])
+_THEIRS = torch.tensor([[view, -1, view, -1] for view in range(len(VIEWS))])
 
 
 class TermPairs(PairEncoder):
@@ -44,96 +26,53 @@ class TermPairs(PairEncoder):
     dropout = 0.05
     learning_rate = 3e-3
 
-    def __init__(self, lexicon: Lexicon, cached_views: int = 8192) -> None:
+    def __init__(self, lexicon: Lexicon, cached_patents: int = 4096) -> None:
         super().__init__()
-        self.lexicon = lexicon
-        unknown = torch.randn(
-            _UNKNOWN_ROWS, lexicon.vectors.shape[1], generator=torch.Generator().manual_seed(0)
-        )
-        strengths = lexicon.vectors.norm(dim=1)
-        self._strengths = functional.pad(strengths / strengths.mean(), (0, _UNKNOWN_ROWS)).numpy()
-        self._rarities = np.array(lexicon.rarities + lexicon.rarities[:1] * _UNKNOWN_ROWS, np.float32)
-        directions = functional.normalize(torch.cat([lexicon.vectors, unknown]))
-        self._exact_directions = directions.numpy()
+        self._bags = BagReader(lexicon, cached_patents)
+        directions = self._bags.directions
         self._directions = directions.bfloat16() if has_fast_bfloat16(directions.device) else directions
-        self._read = lru_cache(cached_views)(self._read_view)
-        self.importance = nn.Sequential(nn.Linear(5, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, 1))
+        self.importance = nn.Sequential(nn.Linear(TRAITS, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, 1))
         self.sharpness = nn.Parameter(torch.tensor(2.3))
-        self.compare = nn.Sequential(nn.Linear(10, _HIDDEN), nn.ReLU())
-        self.summarise = nn.Sequential(nn.Linear(2 * _HIDDEN + 4, self.width), nn.GELU())
+        self.compare = nn.Sequential(nn.Linear(_ANSWERS + TRAITS, _HIDDEN), nn.ReLU())
+        self.summarise = nn.Sequential(nn.Linear(2 * _HIDDEN + 12, self.width), nn.GELU())
         self.view_marks = nn.Parameter(torch.zeros(len(VIEWS), self.width))
 
     def description(self) -> Mapping[str, Any]:
         return {"form": "terms"}
 
-    def forward(self, pairs: Sequence[Pair]) -> Tensor:
-        return (
-            torch.stack([self._view_vectors(pairs, view) for view in range(len(VIEWS))], 1) + self.view_marks
-        )
+    def forward(self, comparisons: Sequence[Comparison]) -> Tensor:
+        summaries: Tensor = self.summarise(torch.cat([self._likeness(one) for one in comparisons]))
+        return summaries + self.view_marks
 
-    def _view_vectors(self, pairs: Sequence[Pair], view: int) -> Tensor:
-        size = _TERMS_A_VIEW[view]
-        filing, candidate = (self._side([pair[side].terms[view] for pair in pairs], size) for side in (0, 1))
-        products = filing.directions @ candidate.directions.mT
-        similarity, gist = products[:, :-1, :-1].float(), products[:, -1, -1].float()
-        # One table of affinities serves the attention in both directions.
-        affinity = ((similarity - 1) * self.sharpness.exp()).exp()
-        tables = (similarity, affinity, affinity * similarity)
-        covered, overlap = self._attend(filing, candidate, products[:, :-1, -1].float(), tables, 2)
-        covering, _ = self._attend(candidate, filing, products[:, -1, :-1].float(), tables, 1)
-        whole = 4 * torch.stack([overlap, (overlap + 1e-3).sqrt(), gist, gist**3], 1)
-        vectors: Tensor = self.summarise(torch.cat([covered, covering, whole], 1))
-        return vectors
+    def _likeness(self, comparison: Comparison) -> Tensor:
+        """[candidates, views, features]. In the tensors of patents here, the filing comes first."""
+        bags = [self._bags.read(patent.terms) for patent in (comparison.filing, *comparison.candidates)]
+        rows, uses, traits, gists = (torch.from_numpy(np.stack(part)) for part in zip(*bags, strict=True))
+        weights = (self.importance(traits).mT + torch.where(uses > 0, uses.log(), _ABSENT)).softmax(2)
+        ours, theirs = weights[0], weights[1:]
 
-    def _attend(
-        self, own: _Side, other: _Side, to_gist: Tensor, tables: Sequence[Tensor], over: int
-    ) -> tuple[Tensor, Tensor]:
-        """How well the other side answers each term, pooled by importance; and the two sides' soft cosine."""
-        similarity, affinity, weighted = tables
-
-        def summed(table: Tensor, values: Tensor) -> Tensor:
-            return (table * values.unsqueeze(3 - over)).sum(over)
-
-        mass = summed(affinity, other.weights) + 1e-9
-        attended = summed(weighted, other.weights) / mass
-        exact = (similarity.amax(over) > 0.98).float()
-        answers = torch.stack([2 * attended, mass.log() / 4 + 1, 4 * mass.sqrt(), exact, 2 * to_gist], 2)
-        compared = self.compare(torch.cat([answers, own.traits], 2))
-        overlap = (own.weights * mass).sum(1) / (own.weights.norm(dim=1) * other.weights.norm(dim=1))
-        return (own.weights[..., None] * compared).sum(1), overlap
-
-    def _side(self, texts: Sequence[str], size: int) -> _Side:
-        views = [self._read(text, size) for text in texts]
-        rows, traits, gists = (torch.from_numpy(np.stack(part)) for part in zip(*views, strict=True))
+        # One more direction, the gist of the whole, lets each term meet that too.
         directions = functional.embedding(functional.pad(rows, (0, 1)), self._directions)
-        directions[:, -1] = gists
-        importance = self.importance(traits)[..., 0] + (traits[..., 0] * traits[..., 1] + 1e-6).log()
-        return _Side(directions, traits, importance.masked_fill(rows == 0, _ABSENT).softmax(1))
+        directions[:, -1] = gists[:, -1]
+        products = (directions[1:] @ directions[0].T).float()
+        similarity = products[:, :-1, :-1]
+        # One table of affinities serves the attention in both directions.
+        sharpness = self.sharpness.exp()
+        affinity = torch.addcmul(-sharpness, similarity, sharpness).exp()
+        their_mass = affinity @ ours.T
+        our_mass = (affinity * theirs[:, -1, :, None]).sum(1)
+        covered = self._answers(our_mass, similarity.amax(1), products[:, -1, :-1], traits[:1])
+        covering = self._answers(their_mass[..., -1], similarity.amax(2), products[:, :-1, -1], traits[1:])
 
-    def _read_view(self, text: str, size: int) -> _View:
-        counts = Counter(telling_terms(text))
-        terms = list(counts)
-        rows = np.fromiter(map(self.lexicon.rows.get, terms, repeat(0)), np.int64, len(terms))
-        unknown = np.flatnonzero(rows == 0).tolist()
-        drawn = [zlib.crc32(terms[place].encode()) % _UNKNOWN_ROWS for place in unknown]
-        rows[unknown] = np.add(drawn, len(self.lexicon.rarities))
-        damped = 1 + np.log(np.fromiter(counts.values(), np.float32, len(counts)))
-        best = np.argsort(-damped * self._rarities[rows], kind="stable")[:size]
-        rows, damped = rows[best], damped[best]
-        rarities, strengths, directions = (
-            self._rarities[rows],
-            self._strengths[rows],
-            self._exact_directions[rows],
-        )
-        gist = (damped * rarities * strengths) @ directions
-        gist /= np.sqrt(gist @ gist) + 1e-9
-        view = _View(np.zeros(size, np.int64), np.zeros((size, 5), np.float32), gist)
-        view.rows[: len(rows)] = rows
-        view.traits.T[:, : len(rows)] = (
-            damped / 2,
-            rarities / 5,
-            strengths,
-            np.log1p(best) / 4,
-            directions @ gist * 2,
-        )
-        return view
+        norms = weights.norm(dim=2)
+        overlap = ((theirs @ their_mass) / norms[1:, :, None] / norms[0])[:, _THEIRS, _OURS]
+        gist = (gists[1:] @ gists[0].T)[:, _THEIRS, _OURS]
+        pooled = (ours[:-1] @ covered, theirs[:, :-1] @ covering)
+        return torch.cat([*pooled, 4 * (overlap + 1e-3).sqrt(), 4 * gist, 4 * gist**3], 2)
+
+    def _answers(self, mass: Tensor, best: Tensor, to_gist: Tensor, traits: Tensor) -> Tensor:
+        """[candidates, terms, hidden]: how well the other side answers each term."""
+        mass = mass + 1e-9
+        answers = torch.stack([2 * best, best > 0.98, mass.log() / 4 + 1, 4 * mass.sqrt(), 2 * to_gist], 2)
+        compared: Tensor = self.compare(torch.cat([answers, traits.expand(len(answers), -1, -1)], 2))
+        return compared

@@ -1,5 +1,6 @@
 """Teaches MVAN to correct retrieval's order, and measures how much say it has earned."""
 
+import math
 import random
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,15 +12,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from models.matcher import Matcher
-from models.matcher.mvan import Mvan, Pair, Patent, multi_view_loss, shared_views
+from models.matcher.mvan import MULTI_VIEW, Comparison, Mvan, Patent, multi_view_loss, shared_views
 from models.training import fit
+from schemas.batches import batched
 from schemas.scores import ndcg
 
-_RIVALS = 6
-_GROUPS_A_STEP = 24
+# Rivals are drawn from the upper part of a list, where the order matters.
+_MOST_RIGHT, _RIVALS, _RIVALS_AMONG = 6, 20, 60
+_LISTS_A_STEP = 8
 _VIEW_DROPOUT = 0.15
-# A stranger from another list shows the view heads what no relation looks like. Retrieval puts it this low.
-_STRANGER_GAP = 5.0
+_PER_LOG_RANK = 0.5
+# Strangers from other lists show the view heads what no relation looks like. Retrieval puts them this low.
+_STRANGERS, _STRANGER_PRIOR = 2, -6.0
 _WEIGHTS_TRIED = (0.0, 0.25, 0.5, 0.75, 1.0, 1.25)
 
 
@@ -30,67 +34,68 @@ class Shortlist(NamedTuple):
     candidates: list[Patent]
     relevance: list[float]
     right: list[bool | None]
-    cited: Sequence[int] = ()
 
 
-class _Group(NamedTuple):
-    """A right candidate, then wrong ones."""
-
-    pairs: list[Pair]
-    relevance: list[float]
-
-
-def _groups(lists: Sequence[Shortlist], generator: random.Random, most_a_list: int) -> list[_Group]:
-    groups = []
-    for listed in lists:
-        shapes = [tuple(map(bool, candidate.terms)) for candidate in listed.candidates]
-        right = [place for place, verdict in enumerate(listed.right) if verdict]
-        for place in generator.sample(right, min(len(right), most_a_list)):
-            # Rivals have the same fields as the right one, or MVAN would learn which sources get cited.
-            wrong = [
-                at for at, shape in enumerate(shapes) if listed.right[at] is False and shape == shapes[place]
-            ]
-            if wrong:
-                places = [place, *(generator.sample(wrong, len(wrong)) * _RIVALS)[:_RIVALS]]
-                candidates = [*(listed.candidates[at] for at in places), generator.choice(lists).filing]
-                relevance = [*(listed.relevance[at] for at in places), min(listed.relevance) - _STRANGER_GAP]
-                groups.append(_Group([(listed.filing, candidate) for candidate in candidates], relevance))
-    return generator.sample(groups, len(groups))
+class _Lesson(NamedTuple):
+    comparison: Comparison
+    right: list[bool]
+    prior: list[float]  # Retrieval's log-odds.
 
 
-def _loss(network: Mvan, groups: Sequence[_Group]) -> Tensor:
-    pairs = [pair for group in groups for pair in group.pairs]
-    shared = shared_views(pairs)
+def _lesson(listed: Shortlist, strangers: Sequence[Patent], generator: random.Random) -> _Lesson:
+    right = [place for place, verdict in enumerate(listed.right) if verdict]
+    wrong = [place for place, verdict in enumerate(listed.right) if verdict is False][:_RIVALS_AMONG]
+    places = generator.sample(right, min(len(right), _MOST_RIGHT))
+    places += generator.sample(wrong, min(len(wrong), _RIVALS))
+    # By rank, since near copies stretch relevance, and MVAN would spend itself on undoing that.
+    prior = [-_PER_LOG_RANK * math.log1p(place) for place in places]
+    return _Lesson(
+        Comparison(listed.filing, [*(listed.candidates[place] for place in places), *strangers]),
+        [*(bool(listed.right[place]) for place in places), *(False for _ in strangers)],
+        [*prior, *(_STRANGER_PRIOR for _ in strangers)],
+    )
+
+
+def _ranking_loss(lesson: _Lesson, scores: Tensor) -> Tensor:
+    """Each right candidate meets the wrong ones with the same fields, or MVAN would learn who gets cited."""
+    shapes = torch.tensor([list(map(bool, candidate.terms)) for candidate in lesson.comparison.candidates])
+    right = torch.tensor(lesson.right)
+    rivals = ~right & (shapes[right, None] == shapes).all(2)
+    against = torch.where(rivals, scores, -1e4).logsumexp(1)
+    return functional.softplus(against - scores[right]).sum() / right.sum().sqrt()
+
+
+def _loss(network: Mvan, lessons: Sequence[_Lesson]) -> Tensor:
+    comparisons, sizes = [lesson.comparison for lesson in lessons], [len(one.right) for one in lessons]
+    shared = shared_views(comparisons)
     kept = shared & (torch.rand(shared.shape) > _VIEW_DROPOUT)
     present = torch.where(kept.any(1, keepdim=True), kept, shared)
-    logits = network(pairs, present).cpu()
-    relevance = torch.tensor([group.relevance for group in groups])
-    corrected = relevance - relevance[:, :-1].mean(1, keepdim=True) + logits[:, -1].view_as(relevance)
-    first = torch.zeros(len(groups), dtype=torch.int64)
-    labels = functional.one_hot(first, relevance.shape[1]).flatten().float()
-    heads = torch.cat([logits[:, :-1], corrected.view(-1, 1)], 1)
-    return multi_view_loss(heads, present, labels) + functional.cross_entropy(corrected, first)
+    logits = network(comparisons, present).cpu()
+    fused = logits[:, -1] + torch.tensor([prior for lesson in lessons for prior in lesson.prior])
+    ranking = torch.stack([*map(_ranking_loss, lessons, fused.split(sizes))]).mean()
+    labels = torch.tensor([float(verdict) for lesson in lessons for verdict in lesson.right])
+    # The ranking loss is the fused head's.
+    return ranking + multi_view_loss(logits, present, labels, (*MULTI_VIEW[:-1], 0))
 
 
 def teach(
-    network: Mvan,
-    lists: Sequence[Shortlist],
-    *,
-    epochs: int,
-    most_a_list: int,
-    label: str,
-    checkpoint: Path | None = None,
+    network: Mvan, lists: Sequence[Shortlist], *, epochs: int, label: str, checkpoint: Path | None = None
 ) -> None:
     generator = random.Random(0)
-    groups = [group for _ in range(epochs) for group in _groups(lists, generator, most_a_list)]
+    lessons = [
+        _lesson(listed, [generator.choice(lists).filing for _ in range(_STRANGERS)], generator)
+        for _ in range(epochs)
+        for listed in generator.sample(lists, len(lists))
+    ]
+    steps = list(batched(lessons, _LISTS_A_STEP))
     fit(
         network,
         torch.optim.Adam(network.parameter_groups()),
-        lambda step: _loss(network, groups[step * _GROUPS_A_STEP : (step + 1) * _GROUPS_A_STEP]),
-        steps=-(-len(groups) // _GROUPS_A_STEP),
+        lambda step: _loss(network, steps[step]),
+        steps=len(steps),
         label=label,
         checkpoint=checkpoint,
-        fingerprint=str(sum(sum(group.relevance) for group in groups)),
+        fingerprint=str(sum(sum(listed.relevance) for listed in lists)),
     )
 
 
@@ -99,7 +104,7 @@ def score_by_weight(matcher: Matcher, lists: Sequence[Shortlist], factors: Seque
     scores = np.zeros(len(factors))
     for listed in lists:
         corrections = np.array(
-            [verdict.correction for verdict in matcher.judge(listed.filing, listed.candidates, listed.cited)]
+            [verdict.correction for verdict in matcher.judge(listed.filing, listed.candidates)]
         )
         for at, factor in enumerate(factors):
             order = np.argsort(-(np.array(listed.relevance) + factor * corrections), kind="stable")

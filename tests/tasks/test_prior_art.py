@@ -12,7 +12,7 @@ from schemas.scores import ndcg, recall
 from schemas.settings import Settings
 from search.retrieval import QUERY_TERMS, query_terms
 from tasks.matcher_training import train_matcher
-from tests.support.filings import filing, hit_ids, patent
+from tests.support.filings import drain, filing, hit_ids, patent, stored_result
 from tests.support.patents import synthetic_patents
 
 NEW = filing("NEW", filing_date="2026-01-01")
@@ -38,6 +38,17 @@ def test_what_a_similar_patent_cited_rises_under_any_spelling_of_its_number(pipe
     [outcome] = pipeline.process([NEW])
     assert hit_ids(outcome.result) == ["CITER", "US5000002A", "US5000001A"]
     assert outcome.result.prior_art[1].cited_by == ["CITER"]
+
+
+def test_what_a_similar_patent_cited_reaches_the_result_however_late_and_far_it_is(pipeline):
+    pipeline.top = 3
+    crowd = [patent(f"EN-{number}", title=f"Kettle, model {number}") for number in range(3)]
+    citers = [patent(f"CITER-{number}", cited=["US5000001"]) for number in range(12)]
+    pipeline.load([*crowd, *citers])
+    pipeline.process([NEW])
+    pipeline.load([patent("US5000001A", "ladder")])
+    drain(pipeline)
+    assert "US5000001A" in hit_ids(stored_result(pipeline, "NEW"))
 
 
 def test_a_family_known_only_through_the_filings_other_publication_is_still_its_own(pipeline):

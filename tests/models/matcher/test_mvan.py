@@ -3,7 +3,7 @@ import torch
 
 from models.matcher import Matcher, load_matcher
 from models.matcher.joint_pairs import JointPairs
-from models.matcher.mvan import Mvan, multi_view_loss, shared_views
+from models.matcher.mvan import Comparison, Mvan, multi_view_loss, shared_views
 from models.matcher.training import Shortlist, fit_weight, teach
 from models.store import own_weights
 from schemas.settings import Settings
@@ -28,11 +28,20 @@ def test_every_view_prefers_the_same_subject(matcher):
 
 
 def test_a_view_that_one_side_lacks_is_null_and_has_no_say(matcher):
-    candidates = [patent("kettle"), patent("kettle", claims=["1. A beehive."])]
-    without, with_claims = matcher.judge(patent("kettle"), candidates)
-    assert without.views.claims is None
-    assert with_claims.views == without.views
-    assert with_claims.correction == pytest.approx(without.correction, abs=1e-5)
+    comparison = [Comparison(patent("kettle"), [patent("kettle", claims=["1. A beehive."])])]
+    assert matcher.judge(*comparison[0])[0].views.claims is None
+    before = matcher.network(comparison, shared_views(comparison))[0, -1]
+    hook = matcher.network.pair_encoder.register_forward_hook(
+        lambda _, __, views: views.index_fill(1, torch.tensor(2), 99)
+    )
+    with hook:
+        assert matcher.network(comparison, shared_views(comparison))[0, -1] == before
+
+
+def test_a_candidates_claims_may_answer_the_filings_abstract(matcher):
+    claiming = patent("ladder", claims=[f"1. {TOPICS['kettle'][1]}"])
+    plain, answering = matcher.judge(patent("kettle"), [patent("ladder"), claiming])
+    assert answering.views.abstract > plain.views.abstract
 
 
 def test_a_pair_with_no_view_in_common_is_left_as_retrieval_had_it(matcher):
@@ -61,10 +70,10 @@ def test_the_papers_joint_form_trains_saves_and_loads(matcher, tmp_path):
     settings = Settings(home=tmp_path)
     kettle, ladder = patent("kettle"), patent("ladder")
     joint = Matcher("joint", matcher.lexicon, Mvan(JointPairs(settings)).eval(), 1.0)
-    pair = [(kettle, ladder)]
+    pair = [Comparison(kettle, [ladder])]
     untrained = joint.network(pair, shared_views(pair))
     lists = [Shortlist(kettle, [kettle, ladder], [0, 0], [True, False])]
-    teach(joint.network, lists, epochs=1, most_a_list=1, label="joint")
+    teach(joint.network, lists, epochs=1, label="joint")
     assert not torch.equal(joint.network(pair, shared_views(pair)), untrained)
     joint.save(own_weights(settings, "matcher"))
     assert load_matcher(settings).judge(kettle, [kettle, ladder]) == joint.judge(kettle, [kettle, ladder])
