@@ -18,13 +18,16 @@ _GROUPS = {
     "dead": "Inspect and replay dead letters.",
     "models": "Manage the models folder.",
 }
-# Read when torch is imported, and inherited by the workers.
-_TORCH_DEFAULTS = {
+# Read when torch and NumPy are imported, and inherited by the workers.
+_LIBRARY_DEFAULTS = {
     # Idle threads would spin for milliseconds, on cores that the index needs.
     "GOMP_SPINCOUNT": "5000",
-    # oneDNN keeps a kernel for each shape. Unpadded texts seldom repeat one, and would fill 700 MB with them.
+    "OPENBLAS_NUM_THREADS": "1",
+    # oneDNN keeps a kernel for each shape. With room for the usual thousand, they come to fill 700 MB.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "96",
     "LRU_CACHE_CAPACITY": "96",
+    # Each short-lived thread of a worker would otherwise leave a heap of its own behind.
+    "MALLOC_ARENA_MAX": "2",
 }
 
 
@@ -57,7 +60,7 @@ def _describe_settings(error: ValidationError) -> str:
 
 
 def main() -> None:
-    for name, value in _TORCH_DEFAULTS.items():
+    for name, value in _LIBRARY_DEFAULTS.items():
         os.environ.setdefault(name, value)
     try:
         build_app()()

@@ -1,5 +1,6 @@
 """What every test shares: a clean environment and seeded property tests."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -18,6 +19,10 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+def pytest_unconfigure():
+    gc.unfreeze()  # A pipeline freezes what it finds, and Triton reports that as leaked.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -64,7 +64,7 @@ def _place_in_models_folder(settings: Settings) -> Path:
 
 
 def _from_hub(name: str, *, download: bool) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub import try_to_load_from_cache
 
     default = name == DEFAULT_BASE
     revision = _DEFAULT_REVISION if default else None
@@ -72,6 +72,8 @@ def _from_hub(name: str, *, download: bool) -> Path:
         cached = [try_to_load_from_cache(name, file, revision=revision) for file in _DEFAULT_CHECKSUMS]
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
+        from huggingface_hub import snapshot_download
+
         patterns = list(_DEFAULT_CHECKSUMS) if default else _MODEL_FILES
         return Path(
             snapshot_download(name, revision=revision, allow_patterns=patterns, local_files_only=not download)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from models.encoder.buckets import BucketedPacking
 from models.encoder.network import Dense, PackedBert
 from models.store import to_int8
 
@@ -81,6 +82,7 @@ class QuantisingDense(nn.Module):
 
 def speed_up(network: PackedBert, extremes: Mapping[str, Tensor] | None) -> None:
     """Swap in the kernels: eight-bit where `extremes` are given and it pays, else bfloat16."""
+    network.packing = BucketedPacking
     for name, layer in network.layers.named_children():
         dense = {part: module for part, module in layer.named_children() if isinstance(module, Dense)}
         faster: dict[str, nn.Module] = {part: PackedDense(module) for part, module in dense.items()}

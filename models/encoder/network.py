@@ -12,16 +12,16 @@ from torch.nn import functional
 TokenIds = Sequence[Sequence[int]]
 
 
-class Dense(nn.Linear):
+class Dense(nn.Module):
     """A linear layer with its activation, so that a faster kernel can replace both at once."""
 
     def __init__(self, weight: Tensor, bias: Tensor, *, gelu: bool = False) -> None:
-        super().__init__(weight.shape[1], weight.shape[0], device="meta")
+        super().__init__()
         self.weight, self.bias = nn.Parameter(weight.float()), nn.Parameter(bias.float())
         self.gelu = gelu
 
     def forward(self, states: Tensor) -> Tensor:
-        output = super().forward(states)
+        output = functional.linear(states, self.weight, self.bias)
         return functional.gelu(output) if self.gelu else output
 
 
@@ -65,6 +65,8 @@ class Layer(nn.Module):
 
 class Packing:
     """Where each sequence lies in one long run of tokens, and attention that keeps within it."""
+
+    filler = 0  # Tokens at the end of the run that belong to no sequence.
 
     def __init__(self, lengths: Sequence[int], heads: int, width: int, device: torch.device) -> None:
         self._split_heads = partial(torch.unflatten, dim=-1, sizes=(-1, heads, width // heads))
@@ -139,12 +141,14 @@ class PackedBert(nn.Module):
         )
         # The lowest layer gains least from tuning, and leaving it out shortens the backward pass.
         self.layers[0].requires_grad_(False)
+        self.packing = Packing
 
     def forward(self, sequences: TokenIds) -> Tensor:
         device = self.words.device
-        packing = Packing([len(sequence) for sequence in sequences], self.heads, self.width, device)
+        packing = self.packing([len(sequence) for sequence in sequences], self.heads, self.width, device)
         tokens = upload(torch.tensor(list(chain.from_iterable(sequences))), device)
         states: Tensor = self.norm(self.positions[packing.positions].add_(self.words[tokens]))
+        states = functional.pad(states, (0, 0, 0, packing.filler))
         for layer in self.layers:
             states = layer(states, packing)
         return states

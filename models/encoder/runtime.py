@@ -1,7 +1,8 @@
 """Texts in, unit vectors out, in batches cut by token budget."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -19,7 +20,9 @@ MAX_TOKENS = 256
 # No token is this long on average, so the cut only spares the tokeniser text that would be dropped.
 _CHARACTERS_A_TOKEN = 12
 # On a CPU a batch should stay in the cache; on a GPU it should fill the card.
-_CPU_TOKENS, _GPU_TOKENS = 2048, 65536
+_CPU_TOKENS, _GPU_TOKENS = 1024, 65536
+# A batch for each core. Cores that share one wait for each other whenever the index borrows one of them.
+_CORES = ThreadPoolExecutor(torch.get_num_threads(), initializer=torch.set_num_threads, initargs=(1,))
 # "(12)", "（3a、3b）": they point into a drawing, and only make one office's abstracts look alike.
 _REFERENCE_SIGNS = re.compile(r" ?[(（]\d{1,4}[a-zA-Z'′]?(?:[,，、;；-] ?\d{1,4}[a-zA-Z'′]?){0,20}[)）]")
 
@@ -56,11 +59,7 @@ class Encoder:
 
     def vectors(self, sequences: TokenIds) -> Tensor:
         """Unit rows in the order given. Differentiable, for tuning."""
-        order = sorted(range(len(sequences)), key=lambda row: -len(sequences[row]))
-        states = torch.cat(
-            [self.network(batch) for batch in self._batches([sequences[row] for row in order])]
-        )
-        return functional.normalize(states.float()[torch.tensor(order).argsort()])
+        return self._vectors(sequences, lambda batches: map(self.network, batches))
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         if not texts:
@@ -69,11 +68,20 @@ class Encoder:
         while True:
             try:
                 with torch.inference_mode():
-                    return self.vectors(sequences).cpu().numpy()
+                    return self._vectors(sequences, self._infer).cpu().numpy()
             except torch.OutOfMemoryError:
                 if self.token_budget <= MAX_TOKENS:
                     raise
                 self.token_budget //= 2
+
+    def _infer(self, batches: list[TokenIds]) -> Iterable[Tensor]:
+        spread = self.device.type == "cpu" and len(batches) > 1
+        return (_CORES.map if spread else map)(torch.inference_mode()(self.network.__call__), batches)
+
+    def _vectors(self, sequences: TokenIds, run: Callable[[list[TokenIds]], Iterable[Tensor]]) -> Tensor:
+        order = sorted(range(len(sequences)), key=lambda row: -len(sequences[row]))
+        states = torch.cat([*run([*self._batches([sequences[row] for row in order])])])
+        return functional.normalize(states.float()[torch.tensor(order).argsort()])
 
     def _batches(self, sequences: TokenIds) -> Iterator[TokenIds]:
         start = tokens = 0

@@ -4,6 +4,7 @@ import torch
 
 from benchmarks.random_models import encoder_of, random_bert, random_text
 from models.encoder import network
+from models.encoder.buckets import BucketedPacking
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +32,13 @@ def test_packed_batches_give_what_transformers_gives(bert, texts, reference, mon
     monkeypatch.setattr(network, "pads_attention", lambda device: padded)
     encoder = encoder_of(bert, "cpu", "fp32")
     encoder.token_budget = budget
+    np.testing.assert_allclose(encoder.embed(texts), reference, atol=1e-5)
+
+
+@pytest.mark.parametrize("budget", [1, 10_000])
+def test_attention_through_windows_gives_the_same(bert, texts, reference, budget):
+    encoder = encoder_of(bert, "cpu", "fp32")
+    encoder.token_budget, encoder.network.packing = budget, BucketedPacking
     np.testing.assert_allclose(encoder.embed(texts), reference, atol=1e-5)
 
 
