@@ -14,8 +14,6 @@ from search.filters import OneOf
 from search.index import Index, Match, Query
 from search.retrieval import query_terms
 
-__all__ = ["Classifier", "classify", "load_classifier", "sample_of", "with_neighbours", "word_query"]
-
 _CLASSIFIED = OneOf("ipc_path", tuple("ABCDEFGH"))
 # Kin are dropped after the search, so that every query has the same filter and a server can cache it.
 _ROOM_FOR_KIN = 6
@@ -27,7 +25,13 @@ def load_classifier(settings: Settings, encoder: Encoder) -> Classifier:
 
 
 def classify(index: Index, classifier: Classifier, filings: Sequence[Document]) -> list[Classification]:
-    classifications = classifier.classify(with_neighbours(index, filings, classifier.method.reach))
+    return suggest_symbols(classifier, filings, with_neighbours(index, filings, classifier.method.reach))
+
+
+def suggest_symbols(
+    classifier: Classifier, filings: Sequence[Document], samples: Sequence[Sample]
+) -> list[Classification]:
+    classifications = classifier.classify(samples)
     for filing, classification in zip(filings, classifications, strict=True):
         classification.declared = list(filing.event.ipc or filing.event.cpc)
     return classifications

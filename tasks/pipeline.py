@@ -8,10 +8,12 @@ idempotent: after a crash, process the same events again.
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from models.classifiers.classifier import Classifier
 from models.encoder import Encoder, embedding_text
 from models.matcher import Matcher
 from schemas.batches import batched
@@ -19,7 +21,7 @@ from schemas.event import Event
 from schemas.result import Result
 from search.document import Document, flagged, make_document
 from search.index import Index, Query
-from tasks.classification import Classifier, classify
+from tasks.classification import suggest_symbols, with_neighbours
 from tasks.clock import Clock
 from tasks.effects import EffectModel, mark_effects
 from tasks.lifecycle import Standing, as_stored, next_write, read_standings
@@ -32,7 +34,7 @@ STAGES = ("encode", "effects", "store", "prior_art", "classify", "index", "refre
 
 # One step of the refresh is small, because a fresh filing may be waiting behind it.
 NEWS_PER_STEP = 64
-RESULTS_PER_STEP = 12
+RESULTS_PER_STEP = 8
 
 Status = Literal["indexed", "duplicate", "superseded", "withdrawn"]
 
@@ -160,12 +162,15 @@ class Pipeline:
     def _analyse(
         self, subjects: Sequence[Subject], seen: int, *, keep_symbols: bool = False
     ) -> list[Finding]:
-        with self.stage("prior_art"):
-            rankings = rank_for_sides(self.index, self.matcher, subjects, self.rerank)
-        with self.stage("classify"):
-            kept = [subject.document.shown_result if keep_symbols else None for subject in subjects]
-            others = [subject.document for subject, old in zip(subjects, kept, strict=True) if old is None]
-            classifications = iter(classify(self.index, self.classifier, others) if others else [])
+        kept = [subject.document.shown_result if keep_symbols else None for subject in subjects]
+        others = [subject.document for subject, old in zip(subjects, kept, strict=True) if old is None]
+        with ThreadPoolExecutor(1) as aside:
+            # The index finds the classifier's neighbours in the gaps that ranking leaves it.
+            samples = aside.submit(with_neighbours, self.index, others, self.classifier.method.reach)
+            with self.stage("prior_art"):
+                rankings = rank_for_sides(self.index, self.matcher, subjects, self.rerank)
+            with self.stage("classify"):
+                classifications = iter(suggest_symbols(self.classifier, others, samples.result()))
         findings = []
         for subject, ranked, old in zip(subjects, rankings, kept, strict=True):
             event, effects = subject.document.event, subject.document.effects

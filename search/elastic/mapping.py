@@ -7,15 +7,19 @@ under `search`.
 import base64
 import hashlib
 from functools import lru_cache
+from typing import get_args
 
 from schemas.event import Event
+from schemas.text import Language
 from search.document import DATE_FIELDS, KEYWORD_FIELDS, LEVEL_FIELDS, Card, Document, Side, ViewTerms
 from search.elastic.connection import Json
 from search.entries import CACHED_CARDS, INDEXED_DATES, LONGEST_KEYWORD, make_entry, unpack_vector
 from search.filters import TERMS
 from search.generations import FORMAT, Generation
 
-FIELDS = {name: f"search.{name}" for name in (*KEYWORD_FIELDS, *INDEXED_DATES, TERMS, "vector", "card")}
+FIELDS = {name: f"search.{name}" for name in (*KEYWORD_FIELDS, *INDEXED_DATES, TERMS, "card")}
+# A graph for each language. In one shared graph, a search for foreign art wades through the filing's own.
+VECTOR_FIELDS = {language: f"search.vector_{language}" for language in get_args(Language)}
 IS_TOMBSTONE = {"term": {"state.tombstone": True}}
 
 _KEYWORD = {"type": "keyword", "ignore_above": LONGEST_KEYWORD}
@@ -57,6 +61,14 @@ def _open_object(**properties: Json) -> Json:
 def document_mapping(generation: Generation) -> Json:
     suggestion = _open_object(symbol=_KEYWORD, confidence=_FLOAT)
     view = STORED_ONLY | {"copy_to": FIELDS[TERMS]}
+    vector = {
+        "type": "dense_vector",
+        "element_type": "byte",
+        "dims": generation.dimensions,
+        "index": True,
+        "similarity": "cosine",
+        "index_options": {"type": "hnsw", "m": 16, "ef_construction": 100},
+    }
     keywords = ("type", "id", "application_number", "family_id", "ipc", "cpc", "applicants", "cited")
     return {
         "_meta": {"format": FORMAT, "generation": generation._asdict()},
@@ -83,15 +95,8 @@ def document_mapping(generation: Generation) -> Json:
                     # Binary doc values are not compressed, which makes them the cheapest thing to fetch.
                     "card": {"type": "binary", "doc_values": True},
                     # From version 9.2 a vector field is left out of `_source`, and a rewrite would lose it.
-                    "hex_vector": STORED_ONLY | {"copy_to": FIELDS["vector"]},
-                    "vector": {
-                        "type": "dense_vector",
-                        "element_type": "byte",
-                        "dims": generation.dimensions,
-                        "index": True,
-                        "similarity": "cosine",
-                        "index_options": {"type": "hnsw", "m": 16, "ef_construction": 100},
-                    },
+                    **{f"hex_{name}": STORED_ONLY | {"copy_to": to} for name, to in VECTOR_FIELDS.items()},
+                    **{f"vector_{name}": vector for name in VECTOR_FIELDS},
                 }
             },
         },
@@ -101,12 +106,13 @@ def document_mapping(generation: Generation) -> Json:
 def to_source(document: Document, dimensions: int) -> Json:
     entry = make_entry(document, dimensions)
     card = base64.b64encode(document.card.pack().encode()).decode()
-    vector = {"hex_vector": entry.vector.hex()} if entry.vector else {}
+    vector = {f"hex_{document.event.language}": entry.vector.hex()} if entry.vector else {}
     return entry.source | {"search": entry.keywords | entry.days | vector | {"card": card}}
 
 
 def from_source(side: Side, source: Json, version: str) -> Document:
-    vector = source["search"].get("hex_vector")
+    [language] = source["search"]["language"]
+    vector = source["search"].get(f"hex_{language}")
     return Document.from_source(
         side, source, unpack_vector(bytes.fromhex(vector)) if vector else None, version
     )

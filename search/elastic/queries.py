@@ -5,7 +5,7 @@ from datetime import date
 
 from schemas.batches import batched
 from search.elastic.connection import Json
-from search.elastic.mapping import FIELDS, IS_TOMBSTONE
+from search.elastic.mapping import FIELDS, IS_TOMBSTONE, VECTOR_FIELDS
 from search.entries import RECENCY, pack_vector
 from search.filters import TERMS, AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import DEEPEST_MATCH, Query
@@ -29,19 +29,32 @@ def search_body(query: Query, dimensions: int) -> Json:
     """The fastest way to the best matches alone."""
     if query.vector is not None:
         nearest = {
-            "field": FIELDS["vector"],
             "query_vector": pack_vector(query.vector, dimensions).hex(),
             "k": query.size,
             "num_candidates": min(query.size + _SPARE_CANDIDATES, DEEPEST_MATCH),
             # Outside the clause, a filter would only thin out the list.
             "filter": compile_filter(query.where),
         }
-        return {"query": {"knn": nearest}, "track_total_hits": False}
+        graphs = [{"knn": nearest | {"field": VECTOR_FIELDS[name]}} for name in _languages(query.where)]
+        return {"query": _any(graphs), "track_total_hits": False}
     if query.terms is None:
         return counting_body(query) | {"track_total_hits": False}
     # Dozens of terms leave Lucene little to skip. Asked to count, with no filter among the terms, it scores
     # in bulk instead, in about half the time. A post filter is still applied before the best are chosen.
     return {"query": _bm25(query.terms), "post_filter": compile_filter(query.where), "track_total_hits": True}
+
+
+def _languages(where: Filter) -> list[str]:
+    """Those that the filter does not plainly rule out."""
+    match where:
+        case OneOf("language", values):
+            return [name for name in VECTOR_FIELDS if name in values]
+        case Not(OneOf("language", values)):
+            return [name for name in VECTOR_FIELDS if name not in values]
+        case AllOf(parts):
+            return [name for name in VECTOR_FIELDS if all(name in _languages(part) for part in parts)]
+        case _:
+            return list(VECTOR_FIELDS)
 
 
 def _bm25(terms: Mapping[str, float]) -> Json:

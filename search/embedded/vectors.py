@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from search.embedded.columns import Mask, grown, pages_since
 
 # Small enough that a block is still in the processor's cache after it is widened to floats.
-_BLOCK = 256
+_BLOCK = 1024
 
 
 class Vectors:
