@@ -45,6 +45,7 @@ class Faults:
             "broker memory alarm": lambda: _during(faults.memory_alarm(stack), 15),
             "kill -9 Elasticsearch": self._lose_elasticsearch,
             "Elasticsearch refuses writes": lambda: _during(faults.writes_refused(stack), 20),
+            "a reindex": self._reindex,
             "an event that crashes the worker": lambda: self._poison(faults.CRASHES),
             "an event that raises an error": lambda: self._poison(faults.RAISES),
             "an invalid event": self._send_invalid,
@@ -59,6 +60,9 @@ class Faults:
     def _lose_elasticsearch(self) -> None:
         _during(faults.server_down(self._stack, "elasticsearch"), self._outage_seconds)
         self._outage_seconds = 10  # One long outage shows as much as two.
+
+    def _reindex(self) -> None:
+        self._stack.run("reindex")
 
     def _poison(self, word: str) -> None:
         self._send_bad(title=word)

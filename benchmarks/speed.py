@@ -15,13 +15,16 @@ import psutil
 import typer
 
 from benchmarks.peer import seconds_of, stock_filings_per_second
-from benchmarks.stack import PATSIFT, Stack, stack_with_servers
+from benchmarks.stack import PATSIFT, Stack, stack_with_servers, wait_until
 from console.commands.options import training_events
 from models.encoder import load_encoder
 from schemas.batches import batched
+from schemas.effects import UNTAUGHT
 from schemas.event import Event
 from schemas.settings import Settings
 from search import open_index
+from search.filters import OneOf
+from search.index import Query
 from tasks.pipeline import STAGES
 
 LANGUAGES = ("zh", "en")
@@ -115,19 +118,25 @@ def time_queue(stack: Stack, name: str, filings: Sequence[Event], stock: float) 
     )
 
 
-def time_lone_filings(stack: Stack, inputs: Inputs) -> None:
-    filings = [event for language in LANGUAGES for event in inputs.filings(language, 15)]
+def wait_for_upkeep(stack: Stack) -> None:
+    """Until every stored result is fresh, and the effect map has learned from every filing."""
+    waiting = Query(1, OneOf("flags", ["news", "stale", UNTAUGHT]))
+    with closing(open_index(stack.settings)) as index:
+        wait_until(lambda: not index.search([waiting])[0], "the refresh", 3600)
+
+
+def time_lone_filings(stack: Stack, inputs: Inputs, *, idle: bool) -> None:
+    filings = [event for language in LANGUAGES for event in inputs.filings(language, 20 if idle else 10)]
     for event in filings:
+        if idle:
+            wait_for_upkeep(stack)
         done = stack.up.metric("patsift_filings_total")
         stack.send([event.to_json().encode()])
         stack.up.wait_for_filings(done + 1)
     ids = {event.id for event in filings}
     seconds = [line["seconds"] for line in stack.up.lines() if line.get("id") in ids and "seconds" in line]
-    say(
-        "  one filing, publish to searchable: p50 {:.2f} s, p95 {:.2f} s".format(
-            *np.percentile(seconds, [50, 95])
-        )
-    )
+    median, slow = np.percentile(seconds, [50, 95])
+    say(f"  one filing, {'idle' if idle else 'during the refresh'}: p50 {median:.2f} s, p95 {slow:.2f} s")
 
 
 def main(
@@ -166,7 +175,12 @@ def main(
             time_queue(stack, "warming up", inputs.filings("zh", filings), stock["zh, short claims"])
             for name, sample in inputs.workloads(filings):
                 time_queue(stack, name, sample, stock[name])
-            time_lone_filings(stack, inputs)
+            time_lone_filings(stack, inputs, idle=False)
+            settling = seconds_of(lambda: wait_for_upkeep(stack))
+            refreshing = stack.up.metric("patsift_stage_seconds_sum", stage="refresh")
+            each = 1000 * refreshing / stack.up.metric("patsift_filings_total")
+            say(f"  the refresh ends {settling:.0f} s later, having taken {each:.0f} ms a filing in all")
+            time_lone_filings(stack, inputs, idle=True)
             for part in range(long_run // 1000 if size == sizes[-1] else 0):
                 name = f"{LANGUAGES[part % 2]}, short claims"
                 time_queue(stack, f"long run, {name}", inputs.filings(name[:2], 1000), stock[name])

@@ -46,7 +46,7 @@ def wait_until(
 
 
 class Running:
-    """One of the commands up, intake, worker and keeper, in the background."""
+    """A command in the background. Those that serve metrics are up, intake, worker and keeper."""
 
     def __init__(self, arguments: Sequence[str], environment: Mapping[str, str], log: Path) -> None:
         self.log = log
@@ -95,6 +95,12 @@ class Running:
     def kill(self, role: str) -> None:
         with suppress(psutil.NoSuchProcess):
             wait_until(lambda: self.find(role), role).kill()
+
+    def wait(self, seconds: float) -> int | None:
+        """Its exit status, or None if it still runs after this long."""
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(seconds)
+        return self.process.returncode
 
     def stop(self) -> int:
         self.process.send_signal(signal.SIGTERM)
