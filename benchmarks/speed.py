@@ -126,7 +126,7 @@ def wait_for_upkeep(stack: Stack) -> None:
 
 
 def time_lone_filings(stack: Stack, inputs: Inputs, *, idle: bool) -> None:
-    filings = [event for language in LANGUAGES for event in inputs.filings(language, 20 if idle else 10)]
+    filings = [event for language in LANGUAGES for event in inputs.filings(language, 15)]
     for event in filings:
         if idle:
             wait_for_upkeep(stack)

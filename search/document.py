@@ -59,6 +59,7 @@ class Card(NamedTuple):
     # From `Freshness`, so that a refresh can pass over a result without fetching it.
     seen: int = 0
     floor: float | None = None
+    foreign_floor: float = -1
 
     def pack(self) -> str:
         dates = [day.toordinal() if day else None for day in self.dates]
@@ -66,9 +67,9 @@ class Card(NamedTuple):
 
     @classmethod
     def unpack(cls, packed: str) -> "Card":
-        side, key, id_, kin, language, days, ipc, cites, seen, floor = json.loads(packed)
+        side, key, id_, kin, language, days, ipc, cites, *freshness = json.loads(packed)
         dates = Dates(*[date.fromordinal(day) if day else None for day in days])
-        return cls(side, key, id_, tuple(kin), language, dates, tuple(ipc), cites, seen, floor)
+        return cls(side, key, id_, tuple(kin), language, dates, tuple(ipc), cites, *freshness)
 
 
 class ViewTerms(NamedTuple):
@@ -87,6 +88,7 @@ class Freshness(NamedTuple):
     floor: float | None = None  # The least similarity among the hits; None while the list has room.
     top: int = 0  # The length of list that was asked for.
     rests_on: tuple[str, ...] = ()  # The `kin` of each document that a hit names, or that is awaited.
+    foreign_floor: float = -1  # The similarity that art in another language must pass to be listed.
 
 
 @dataclass
@@ -143,6 +145,7 @@ class Document:
             bool(event.cited),
             freshness.seen,
             freshness.floor,
+            freshness.foreign_floor,
         )
 
     @property

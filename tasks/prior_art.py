@@ -1,5 +1,6 @@
 """The prior-art stage: retrieve, rerank with MVAN, let foreign art in, and collapse families."""
 
+import heapq
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -36,6 +37,7 @@ class Ranking:
     hits: list[Hit]
     cards: list[Card]  # Every document that a hit names.
     floor: float | None  # The least cosine among the hits in the filing's language, or else among all.
+    foreign_floor: float  # The cosine that art in another language must pass to be listed.
     awaited: list[str]  # Keys of kinship for absent documents that citations would make hits.
 
 
@@ -62,17 +64,17 @@ def rank_prior_art(
         shortlists = _with_texts(index, [found[:rerank] for found in own])
         return list(map(_Gathered, own, foreign, shortlists, awaited))
 
-    families, awaited = [], []
+    families, sources = [], []
     # While the index answers for the next few filings, MVAN judges the last few.
     with ThreadPoolExecutor(2) as pool:
         gathered = chain.from_iterable(pool.map(gather, batched(filings, _FILINGS_A_REQUEST)))
         for filing, found in zip(filings, gathered, strict=True):
             _rerank(matcher, filing, found.shortlist)
             families.append(_collapse(_merge_languages(found.own, found.foreign))[:top])
-            awaited.append(found.awaited)
+            sources.append(found._replace(shortlist=[]))
     kin = (key for listed in families for family in listed for member in family for key in member.card.kin)
     members = members_by_kin(index, kin, sides)
-    return list(map(partial(_ranking, members), filings, families, awaited))
+    return list(map(partial(_ranking, members), filings, families, sources))
 
 
 def split_by_language(
@@ -99,13 +101,18 @@ def _rerank(matcher: Matcher, filing: Document, shortlist: WithTexts) -> None:
         candidate.views = verdict.views
 
 
+def _near_enough(own: Sequence[Candidate]) -> float:
+    nearest = heapq.nlargest(_FIRST_FOREIGN_PLACE + 1, (candidate.cosine for candidate in own))
+    return min(nearest[-1] - _FOREIGN_REACH, _ALWAYS_NEAR) if nearest else -1
+
+
 def _merge_languages(own: list[Candidate], foreign: list[Candidate]) -> list[Candidate]:
     """Foreign art shares no words with the filing, so its relevance is that of the place it is given."""
     if not own:
         return foreign
     own = sorted(own, key=lambda candidate: -candidate.relevance)
     cosines = sorted((candidate.cosine for candidate in own), reverse=True)
-    bar = min(cosines[min(_FIRST_FOREIGN_PLACE, len(own) - 1)] - _FOREIGN_REACH, _ALWAYS_NEAR)
+    bar = _near_enough(own)
     for rank, candidate in enumerate(foreign):
         place = bisect_left(cosines, -candidate.cosine, key=neg)
         if candidate.cosine > bar:
@@ -134,7 +141,7 @@ def _collapse(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
 
 
 def _ranking(
-    members: dict[str, list[Card]], filing: Document, families: list[list[Candidate]], awaited: list[str]
+    members: dict[str, list[Card]], filing: Document, families: list[list[Candidate]], found: _Gathered
 ) -> Ranking:
     hits, cards = [], []
     for family in families:
@@ -161,6 +168,9 @@ def _ranking(
             )
         )
     own, foreign = split_by_language(filing, [family[0] for family in families])
-    return Ranking(
-        hits, cards, min((candidate.cosine for candidate in own or foreign), default=None), awaited
-    )
+    floor = min((candidate.cosine for candidate in own or foreign), default=None)
+    # Foreign art is listed in order of cosine, so a newcomer must at least beat the best that was left out.
+    listed = {member.card.key for family in families for member in family}
+    left_out = [candidate.cosine for candidate in found.foreign if candidate.card.key not in listed]
+    foreign_floor = max([min(_near_enough(found.own), floor or 1), *left_out])
+    return Ranking(hits, cards, floor, foreign_floor, found.awaited)

@@ -7,10 +7,13 @@ it. Both marks live in the documents, so no crash loses one.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
+from typing import get_args
 
 from schemas.batches import batched
 from schemas.event import Event
 from schemas.numbers import document_key
+from schemas.text import Language
 from schemas.timing import timing_of
 from search.document import Card, Document, flagged
 from search.filters import AllOf, AnyOf, Between, Filter, Not, OneOf
@@ -22,9 +25,9 @@ from tasks.results import marked_stale
 from tasks.writing import rewrite
 
 # A hit is chosen by its words too, so it may be a little less similar than every hit so far.
-OWN_MARGIN = 0.02
-# Places are kept for foreign art, which enters from further away.
-FOREIGN_MARGIN = 0.1
+OWN_MARGIN = 0.04
+# Foreign art is chosen by its vector alone, so this only allows for rounding.
+FOREIGN_MARGIN = 0.01
 SEARCH_SIZES = (48, 400, 5000)
 _WRITE_BATCH = 256
 
@@ -98,27 +101,37 @@ def _within_floor(index: Index, newcomers: list[Document]) -> Iterator[Address]:
 
     Floors differ from result to result, so a search is widened for as long as its far half still has some.
     """
+    # Each language by itself, or the newcomer's own would hide the results in the other.
+    searches = list(product(newcomers, get_args(Language)))
     for size in SEARCH_SIZES:
-        if not newcomers:
+        if not searches:
             return
         queries = [
-            Query(size, AllOf([flagged("fresh"), _may_cite(document)]), vector=document.vector)
-            for document in newcomers
+            Query(
+                size,
+                AllOf([flagged("fresh"), _may_cite(new), OneOf("language", [language])]),
+                vector=new.vector,
+            )
+            for new, language in searches
         ]
         unfinished = []
-        for newcomer, matches in zip(newcomers, index.search(queries), strict=True):
+        for (newcomer, language), matches in zip(searches, index.search(queries), strict=True):
             card = newcomer.card
             for match in matches:
                 if _reaches_floor(match, card) and _is_new_art(match.card, card, newcomer.arrived or 0):
                     yield match.card.side, match.card.key
             if len(matches) == size and any(_reaches_floor(match, card) for match in matches[size // 2 :]):
-                unfinished.append(newcomer)
-        newcomers = unfinished
+                unfinished.append((newcomer, language))
+        searches = unfinished
 
 
 def _reaches_floor(match: Match, newcomer: Card) -> bool:
-    margin = OWN_MARGIN if match.card.language == newcomer.language else FOREIGN_MARGIN
-    return match.card.floor is not None and match.score >= match.card.floor - margin
+    result = match.card
+    if result.floor is None:
+        return False
+    if result.language == newcomer.language:
+        return match.score >= result.floor - OWN_MARGIN
+    return match.score >= result.foreign_floor - FOREIGN_MARGIN
 
 
 def _is_new_art(filing: Card, newcomer: Card, arrived: int) -> bool:

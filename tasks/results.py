@@ -81,7 +81,7 @@ def finding_of(subject: Subject, rankings: Rankings, rest: Result, seen: int) ->
     def answer(ranking: Ranking) -> Answer:
         floor = ranking.floor if len(ranking.hits) >= subject.top else None
         rests_on = tuple(sorted({kin for card in ranking.cards for kin in card.kin}.union(ranking.awaited)))
-        freshness = Freshness(seen, 0, floor, subject.top, rests_on)
+        freshness = Freshness(seen, 0, floor, subject.top, rests_on, ranking.foreign_floor)
         return Answer(rest.model_copy(update={"prior_art": ranking.hits}), freshness)
 
     fuller = answer(rankings.fuller) if rankings.fuller else None

@@ -18,17 +18,21 @@ from tests.support.patents import synthetic_patents
 NEW = filing("NEW", filing_date="2026-01-01")
 
 
-def test_foreign_art_gets_through_a_crowd_in_the_filings_own_language(pipeline):
+@pytest.mark.parametrize("late", [False, True])
+def test_foreign_art_gets_through_a_crowd_in_the_filings_own_language(pipeline, late):
     crowd = [patent(f"EN-{number}", title=f"Kettle, model {number}") for number in range(40)]
     foreign = patent(
         "ZH", title="自动除垢的电热水壶", abstract="电热水壶的加热盘在烧开后弯曲，使水垢开裂脱落。"
     )
     unrelated = patent("ZH-OTHER", title="蜂箱", abstract="蜂箱入口的红外门对蜜蜂计数。")
-    pipeline.load([*crowd, foreign, unrelated])
-    [outcome] = pipeline.process([NEW])
-    assert "ZH" in hit_ids(outcome.result)
-    assert "ZH-OTHER" not in hit_ids(outcome.result)
-    scores = [hit.score for hit in outcome.result.prior_art]
+    pipeline.load([*crowd, unrelated, *([] if late else [foreign])])
+    pipeline.process([NEW])
+    pipeline.load([foreign])
+    drain(pipeline)
+    result = stored_result(pipeline, "NEW")
+    assert "ZH" in hit_ids(result)
+    assert "ZH-OTHER" not in hit_ids(result)
+    scores = [hit.score for hit in result.prior_art]
     assert scores == sorted(scores, reverse=True)
 
 
