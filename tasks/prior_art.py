@@ -36,7 +36,7 @@ WithTexts = list[tuple[Candidate, Document]]
 class Ranking:
     hits: list[Hit]
     cards: list[Card]  # Every document that a hit names.
-    floor: float | None  # The least cosine among the hits in the filing's language, or else among all.
+    floor: float | None  # The least cosine among the hits that text alone earned in the filing's language.
     foreign_floor: float  # The cosine that art in another language must pass to be listed.
     awaited: list[str]  # Keys of kinship for absent documents that citations would make hits.
 
@@ -168,7 +168,9 @@ def _ranking(
             )
         )
     own, foreign = split_by_language(filing, [family[0] for family in families])
-    floor = min((candidate.cosine for candidate in own or foreign), default=None)
+    # A hit that citations lifted may be far away, and shows nothing about what text alone can reach.
+    by_text = [candidate for candidate in own if not candidate.cited_by]
+    floor = min((candidate.cosine for candidate in by_text or own or foreign), default=None)
     # Foreign art is listed in order of cosine, so a newcomer must at least beat the best that was left out.
     listed = {member.card.key for family in families for member in family}
     left_out = [candidate.cosine for candidate in found.foreign if candidate.card.key not in listed]

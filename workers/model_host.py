@@ -25,7 +25,7 @@ OUTAGES = (UnavailableError, OSError, *MISMATCHES)
 
 # Refresh steps run back to back once no batch has come for QUIET, and every BUSY under load.
 # `patsift load` leaves such work too, so an idle worker looks every IDLE.
-QUIET_SECONDS, BUSY_SECONDS, IDLE_SECONDS = 0.3, 10.0, 20.0
+QUIET_SECONDS, BUSY_SECONDS, IDLE_SECONDS = 0.3, 30.0, 20.0
 REOPEN_SECONDS = 15.0
 # If the last child died in a refresh, the next may too. Batches get through in between.
 AFTER_CRASH_SECONDS = 20.0
