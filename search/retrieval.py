@@ -24,7 +24,7 @@ DEPTH = 150
 QUERY_TERMS = 100
 
 # Relevance is roughly in log-odds. docs/prior-art.md says how the weights were chosen.
-_PER_COSINE, _PER_GOOD_MATCH, _PER_CITATION = 10.0, 2.0, 2.5
+_PER_COSINE, _PER_GOOD_MATCH, _PER_CITATION = 10.0, 2.0, 3.0
 # The best few set the standard, for BM25 and for citing patents. The very best are often near copies.
 _BEST_FEW = 10
 # In a small index even the best are poor, so a good match is at least this share of a full one.
