@@ -22,7 +22,7 @@ from schemas.settings import Settings
 from search.document import Document, make_document
 from tasks.citations import read_citations
 
-BATCH = 32
+BATCH = 16  # Filings, each with two candidates.
 FUSED_ONLY = (0.0, 0.0, 0.0, 1.0)
 
 
@@ -68,7 +68,7 @@ def accuracy_and_f1(
 
     def loss_at(step: int) -> torch.Tensor:
         pairs = batches[step % len(batches)]
-        labels = torch.tensor([1.0, 0.0]).repeat(len(pairs) // 2)
+        labels = torch.tensor([1.0, 0.0]).repeat(len(pairs))
         return multi_view_loss(
             network(pairs, present := shared_views(pairs)), present, labels, variant.losses
         )
@@ -76,7 +76,7 @@ def accuracy_and_f1(
     fit(network, torch.optim.Adam(network.parameter_groups()), loss_at, steps=steps, label="mvan")
     with torch.inference_mode():
         said = torch.cat([network(pairs, shared_views(pairs))[:, -1] > 0 for pairs in batched(test, BATCH)])
-    truth = [True, False] * (len(test) // 2)
+    truth = [True, False] * len(test)
     return f"{accuracy_score(truth, said):.3f} / {f1_score(truth, said):.3f}"
 
 
@@ -103,17 +103,19 @@ def main(
         variant = VARIANTS[name]
         seen = {event.id: event for pair in train + test for event in pair}
         made = {id: variant.patent(event) for id, event in seen.items()}
-        pairs = [Comparison(made[filing.id], [made[other.id]]) for filing, other in train + test]
+        twos = [
+            Comparison(made[filing.id], [made[cited.id], made[other.id]])
+            for (filing, cited), (_, other) in batched(train + test, 2)
+        ]
+        learnt, tested = twos[: len(train) // 2], twos[len(train) // 2 :]
         cells = []
         for size in sizes:
             torch.manual_seed(0)
             encoder = JointPairs(settings) if form == "joint" else TermPairs(lexicon, cached_patents=50_000)
-            own = pairs[: min(size, len(train))]
+            own = learnt[: size // 2]
             steps = epochs * len(own) // BATCH
             cells.append(
-                accuracy_and_f1(
-                    Mvan(encoder, attention=variant.attention), variant, own, pairs[len(train) :], steps
-                )
+                accuracy_and_f1(Mvan(encoder, attention=variant.attention), variant, own, tested, steps)
             )
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
