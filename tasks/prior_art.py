@@ -171,8 +171,18 @@ def _ranking(
     # A hit that citations lifted may be far away, and shows nothing about what text alone can reach.
     by_text = [candidate for candidate in own if not candidate.cited_by]
     floor = min((candidate.cosine for candidate in by_text or own or foreign), default=None)
-    # Foreign art is listed in order of cosine, so a newcomer must at least beat the best that was left out.
+    return Ranking(hits, cards, floor, _foreign_floor(filing, families, found, floor), found.awaited)
+
+
+def _foreign_floor(
+    filing: Document, families: list[list[Candidate]], found: _Gathered, floor: float | None
+) -> float:
+    """Foreign art is listed in order of cosine, so a newcomer must beat the best that was left out."""
+    # It is stored with the result, and the published side may hold no score of an unpublished filing.
+    own, foreign = (
+        [one for one in candidates if filing.side == "pending" or one.card.side == "published"]
+        for candidates in (found.own, found.foreign)
+    )
     listed = {member.card.key for family in families for member in family}
-    left_out = [candidate.cosine for candidate in found.foreign if candidate.card.key not in listed]
-    foreign_floor = max([min(_near_enough(found.own), floor or 1), *left_out])
-    return Ranking(hits, cards, floor, foreign_floor, found.awaited)
+    left_out = [candidate.cosine for candidate in foreign if candidate.card.key not in listed]
+    return max([min(_near_enough(own), floor or 1), *left_out])

@@ -36,6 +36,19 @@ def test_foreign_art_gets_through_a_crowd_in_the_filings_own_language(pipeline, 
     assert scores == sorted(scores, reverse=True)
 
 
+def test_a_published_result_keeps_no_score_of_unpublished_art_that_was_left_out(embedded_pipeline):
+    embedded_pipeline.top = 2
+    embedded_pipeline.load([patent(f"EN-{number}") for number in range(3)])
+    secret = Event(
+        id="SECRET", title="自动除垢的电热水壶", abstract="电热水壶的加热盘在烧开后弯曲，使水垢开裂脱落。"
+    )
+    embedded_pipeline.process([secret, filing("NEW", type="published")])
+    stored = {document.event.id: document for document in embedded_pipeline.index.scan()}
+    cosine = stored["NEW"].vector @ stored["SECRET"].vector
+    assert stored["NEW"].freshness.foreign_floor == pytest.approx(0.7)
+    assert cosine > 0.705
+
+
 def test_what_a_similar_patent_cited_rises_under_any_spelling_of_its_number(pipeline):
     twins = [patent(id, "ladder") for id in ("US5000001A", "US5000002A")]
     pipeline.load([*twins, patent("CITER", cited=["US 5,000,002", "US9999999"])])
