@@ -60,7 +60,7 @@ def weights_id(path: Path) -> str:
     return f"{path.stem}-{checksum(path)[:10]}"
 
 
-def to_int8(matrix: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def to_int8(matrix: torch.Tensor, largest: int = 127) -> tuple[torch.Tensor, torch.Tensor]:
     """A matrix as bytes and one scale a row; multiply them to get it back."""
-    scale = matrix.abs().amax(-1, keepdim=True).clamp(min=1e-12) / 127
+    scale = matrix.abs().amax(-1, keepdim=True).clamp(min=1e-12) / largest
     return (matrix / scale).round().to(torch.int8), scale

@@ -17,8 +17,10 @@ _ROWS_HINT = 1024
 # Inputs may run this far past the largest value seen in calibration before they are clipped.
 _HEADROOM = 1.1
 _LEAST_GELU = -0.17
-# A layer with huge activations would lose its small ones in a byte, and keeps bfloat16 there.
+# A layer with huge activations would lose its small ones in a byte, and keeps floats there.
 _COARSEST_STEP = 0.06
+# Without VNNI, a processor adds each two products in sixteen bits, which larger weights would overflow.
+_LARGEST_WEIGHT = 127 if torch.cpu._is_vnni_supported() else 64
 
 
 def _activation(dense: Dense) -> tuple[str, list[float], str]:
@@ -46,15 +48,15 @@ class Bytes(NamedTuple):
 
 
 class ByteDense(nn.Module):
-    """Eight-bit products on input that is in bytes already. It writes bytes too, or else bfloat16."""
+    """Eight-bit products on input that is in bytes already. It writes bytes too, or else floats."""
 
-    def __init__(self, dense: Dense, per_step: Tensor, zero: Tensor, output: Bytes | None = None) -> None:
+    def __init__(self, dense: Dense, per_step: Tensor, zero: Tensor, output: Bytes | torch.dtype) -> None:
         super().__init__()
-        weight, scale = to_int8(dense.weight / per_step)
+        weight, scale = to_int8(dense.weight / per_step, _LARGEST_WEIGHT)
         packed = torch.ops.onednn.qlinear_prepack(weight, [_ROWS_HINT, weight.shape[1]])
         bias = dense.bias - ((weight * scale) * zero).sum(1)
         weights = (packed, scale.flatten(), torch.zeros(len(weight), dtype=torch.int64), bias)
-        written = (*output, None) if output else (1.0, 0, torch.bfloat16)
+        written = (*output, None) if isinstance(output, Bytes) else (1.0, 0, output)
         self._arguments = (1.0, 0, *weights, *written, *_activation(dense))
 
     def forward(self, states: Tensor) -> Tensor:
@@ -65,14 +67,16 @@ class ByteDense(nn.Module):
 class QuantisingDense(nn.Module):
     """Turns its input into bytes by fixed scales, so a text's vector does not depend on its batch-mates."""
 
-    def __init__(self, dense: Dense, extremes: Tensor, output: Bytes | None = None) -> None:
+    def __init__(
+        self, dense: Dense, extremes: Tensor, floats: torch.dtype, output: Bytes | None = None
+    ) -> None:
         super().__init__()
         middle, span = extremes.mean(0), (extremes[1] - extremes[0]) * _HEADROOM
         # A few channels are far larger than the rest, so input and weights share their range (SmoothQuant).
         smoothing = (span / dense.weight.abs().amax(0)).sqrt()
-        self._per_step = (255 / (smoothing * (span / smoothing).max())).bfloat16()
-        self._zero = (128 - middle * self._per_step).round().bfloat16()
-        self.product = ByteDense(dense, self._per_step, self._zero, output)
+        self._per_step = (255 / (smoothing * (span / smoothing).max())).to(floats)
+        self._zero = (128 - middle * self._per_step).round().to(floats)
+        self.product = ByteDense(dense, self._per_step, self._zero, output or floats)
 
     def forward(self, states: Tensor) -> Tensor:
         steps = torch.addcmul(self._zero, states, self._per_step).clamp_(0, 255).round_()
@@ -80,26 +84,41 @@ class QuantisingDense(nn.Module):
         return output
 
 
-def speed_up(network: PackedBert, extremes: Mapping[str, Tensor] | None) -> None:
-    """Swap in the kernels: eight-bit where `extremes` are given and it pays, else bfloat16."""
-    network.packing = BucketedPacking
+def speed_up(network: PackedBert, floats: torch.dtype, extremes: Mapping[str, Tensor] | None) -> None:
+    """Swap in the kernels: eight-bit where `extremes` are given and it pays, else those for `floats`."""
+    half = floats == torch.bfloat16
+    if half:
+        network.packing = BucketedPacking
     for name, layer in network.layers.named_children():
         dense = {part: module for part, module in layer.named_children() if isinstance(module, Dense)}
-        faster: dict[str, nn.Module] = {part: PackedDense(module) for part, module in dense.items()}
+        faster: dict[str, nn.Module] = {part: PackedDense(module) for part, module in dense.items() if half}
         if extremes:
             seen = {part: extremes[f"layers.{name}.{part}.extremes"] for part in dense}
-            faster["project"] = QuantisingDense(dense["project"], seen["project"])
-            # The last layer's other products see one token a text, and so cost nothing.
-            if "query" not in dense:
-                step = float(seen["contract"].max() - _LEAST_GELU) / 255
-                between = Bytes(step, math.ceil(-_LEAST_GELU / step)) if step < _COARSEST_STEP else None
-                faster["expand"] = QuantisingDense(dense["expand"], seen["expand"], between)
-                if between:
-                    faster["contract"] = ByteDense(
-                        dense["contract"], torch.tensor(1 / step), torch.tensor(between.zero)
-                    )
+            faster |= _in_bytes(dense, seen, floats)
         for part, module in faster.items():
             layer.set_submodule(part, module)
+
+
+def _in_bytes(
+    dense: Mapping[str, Dense], seen: Mapping[str, Tensor], floats: torch.dtype
+) -> dict[str, nn.Module]:
+    def quantising(part: str, output: Bytes | None = None) -> nn.Module:
+        return QuantisingDense(dense[part], seen[part], floats, output)
+
+    kernels = {"project": quantising("project")}
+    # The last layer's other products see one token a text, and so cost nothing.
+    if "query" in dense:
+        return kernels
+    step = float(seen["contract"].max() - _LEAST_GELU) / 255
+    between = Bytes(step, math.ceil(-_LEAST_GELU / step)) if step < _COARSEST_STEP else None
+    kernels["expand"] = quantising("expand", between)
+    if between:
+        per_step, zero = torch.tensor(1 / step), torch.tensor(between.zero)
+        kernels["contract"] = ByteDense(dense["contract"], per_step, zero, floats)
+    # Beside bfloat16, this small product would not repay turning its input into bytes.
+    if floats == torch.float32:
+        kernels["mix"] = quantising("mix")
+    return kernels
 
 
 @contextmanager

@@ -30,18 +30,19 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 def for_inference(
     network: Network, device: torch.device, precision: str, extremes: Mapping[str, torch.Tensor] | None = None
 ) -> Network:
-    """`extremes` are the ranges that tuning recorded. Eight bits need them, and a processor with VNNI."""
-    can_pack = device.type == "cpu" and isinstance(network, PackedBert) and has_fast_bfloat16(device)
-    can_quantise = can_pack and bool(extremes) and torch.cpu._is_vnni_supported()
+    """`extremes` are the ranges that tuning recorded. Eight bits need them, and a processor with AVX2."""
+    own_kernels = device.type == "cpu" and isinstance(network, PackedBert)
+    can_quantise = own_kernels and bool(extremes) and torch.cpu._is_avx2_supported()
     if precision == "auto" and device.type == "cuda":
         precision = "fp16"
     elif precision == "auto":
         precision = "int8" if can_quantise else "bf16" if has_fast_bfloat16(device) else "fp32"
     elif precision == "int8" and not can_quantise:
-        raise ModelError(
-            "int8 needs the tuned default encoder and a processor with AVX-512 bf16: unset PATSIFT_PRECISION"
-        )
+        raise ModelError("int8 needs the tuned default encoder and a CPU with AVX2: unset PATSIFT_PRECISION")
+    native = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+    floats = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16, "int8": native}[precision]
     network.requires_grad_(False).eval()
-    if can_pack and isinstance(network, PackedBert) and precision in ("bf16", "int8"):
-        speed_up(network, extremes if precision == "int8" else None)
-    return network.to(device, {"fp32": torch.float32, "fp16": torch.float16}.get(precision, torch.bfloat16))
+    if own_kernels and isinstance(network, PackedBert) and floats == native:
+        speed_up(network, floats, extremes if precision == "int8" else None)
+    # It is in fp32 already, but for the word table, which is mapped from its file. A copy would take 400 MB.
+    return network.to(device) if floats == torch.float32 else network.to(device, floats)
