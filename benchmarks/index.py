@@ -56,7 +56,7 @@ def process(index: Index, filings: Sequence[Document], rarity: Rarity, meter: Me
     with meter.step("write"):
         index.write(filings)
     with meter.step("retrieve"):
-        found = [candidates for candidates, _ in retrieve(index, filings, rarity=rarity)]
+        found = [one.candidates for one in retrieve(index, filings, rarity=rarity)]
     with meter.step("neighbours"):
         with_neighbours(index, filings, REACH)
     with meter.step("get"):

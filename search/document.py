@@ -19,6 +19,7 @@ from schemas.terms import terms_of
 from schemas.text import Language
 from schemas.timing import Dates, cutoff_of
 from search.filters import Not, OneOf
+from search.relevance import Scale
 
 Side = Literal["published", "pending"]
 SIDES: tuple[Side, ...] = ("published", "pending")
@@ -60,6 +61,7 @@ class Card(NamedTuple):
     seen: int = 0
     floor: float | None = None
     foreign_floor: float = -1
+    word_floor: float = 0
 
     def pack(self) -> str:
         dates = [day.toordinal() if day else None for day in self.dates]
@@ -85,10 +87,12 @@ class Freshness(NamedTuple):
 
     seen: int = 0  # Every document stored up to this tick was searchable when the result was ranked.
     due: int = 0  # The latest arrival that may change the result.
-    floor: float | None = None  # The least similarity among the hits; None while the list has room.
+    floor: float | None = None  # The least similarity among the nearest; None while the list has room.
     top: int = 0  # The length of list that was asked for.
     rests_on: tuple[str, ...] = ()  # The `kin` of each document that a hit names, or that is awaited.
     foreign_floor: float = -1  # The similarity that art in another language must pass to be listed.
+    bar: float = -10  # The relevance that art in the filing's own language must reach to matter.
+    scale: Scale = Scale()  # What that relevance is measured by.
 
 
 @dataclass
@@ -146,6 +150,7 @@ class Document:
             freshness.seen,
             freshness.floor,
             freshness.foreign_floor,
+            freshness.scale.match_for(freshness.bar),
         )
 
     @property
@@ -207,6 +212,7 @@ class Document:
         The event's and the result's fields stand at the top, for people who query the index directly.
         """
         result = self.shown_result
+        freshness = self.freshness._asdict() | {"scale": list(self.freshness.scale)}
         return {
             **self.event.model_dump(mode="json"),
             **(
@@ -215,7 +221,7 @@ class Document:
                 else {"effects": self.effects.model_dump(mode="json")}
             ),
             "terms": self.terms._asdict(),
-            "state": {name: getattr(self, name) for name in _STATE} | {"freshness": self.freshness._asdict()},
+            "state": {name: getattr(self, name) for name in _STATE} | {"freshness": freshness},
         }
 
     @classmethod
@@ -224,7 +230,7 @@ class Document:
     ) -> "Document":
         """The reverse of `to_source`. Keys that an index added to the source are ignored."""
         state = source["state"]
-        freshness = state["freshness"] | {"rests_on": tuple(state["freshness"]["rests_on"])}
+        freshness = Freshness(**state["freshness"])
         result = Result.model_validate(source) if "prior_art" in source else None
         return cls(
             side,
@@ -234,7 +240,7 @@ class Document:
             result.effects if result else Effects.model_validate(source["effects"]),
             result,
             version=version,
-            freshness=Freshness(**freshness),
+            freshness=freshness._replace(rests_on=tuple(freshness.rests_on), scale=Scale(*freshness.scale)),
             **{name: state[name] for name in _STATE},
         )
 

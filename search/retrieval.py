@@ -14,6 +14,7 @@ from search.document import SIDES, Card, Document, Side, ViewTerms
 from search.families import kin_of
 from search.filters import AllOf, Filter, Not, OneOf
 from search.index import Index, Match, Query
+from search.relevance import Scale, citation_boost
 from search.rules import citable_against
 
 Rarity = Callable[[str], float]
@@ -23,8 +24,6 @@ Citers = dict[str, dict[Card, float]]
 DEPTH = 150
 QUERY_TERMS = 100
 
-# Relevance is roughly in log-odds. docs/prior-art.md says how the weights were chosen.
-_PER_COSINE, _PER_GOOD_MATCH, _PER_CITATION = 10.0, 2.0, 3.0
 # The best few set the standard, for BM25 and for citing patents. The very best are often near copies.
 _BEST_FEW = 10
 # In a small index even the best are poor, so a good match is at least this share of a full one.
@@ -56,6 +55,8 @@ class Candidate:
 class Retrieved(NamedTuple):
     candidates: list[Candidate]  # Best first.
     awaited: list[str]  # Keys of kinship for what similar patents cited, and the index lacks.
+    scale: Scale
+    spare_boost: float  # The most that citations would add to an arrival that is not awaited.
 
 
 def query_terms(
@@ -92,7 +93,7 @@ def retrieve(
         search.fuse(depth, *(next(answers) for _ in own))
     if citations:
         _recall_citations(index, searches)
-    return [Retrieved(search.best_first(), search.awaited) for search in searches]
+    return [Retrieved(one.best_first(), one.awaited, one.scale, one.spare_boost) for one in searches]
 
 
 class _Search:
@@ -101,11 +102,11 @@ class _Search:
     def __init__(self, filing: Document, kin: Sequence[str], sides: Sequence[Side], rarity: Rarity) -> None:
         self.filing = filing
         self.awaited: list[str] = []
+        self.scale, self.spare_boost = Scale(), 0.0
         self._language = filing.event.language
         self._sides = sides
         self._citable = AllOf([citable_against(filing.event.dates), Not(OneOf("kin", kin))])
         self._found: dict[str, Candidate] = {}
-        self._unmatched_words = self._least_cosine = 0.0
         self._terms = query_terms(filing.terms, rarity=rarity)
         full_match = sum(weight * max(rarity(term), 1) for term, weight in self._terms.items())
         self._least_good_match = _LEAST_GOOD_MATCH[self._language] * _BM25_CEILING * full_match
@@ -122,22 +123,23 @@ class _Search:
         return queries
 
     def fuse(self, depth: int, near: list[Match], foreign: list[Match], worded: Sequence[Match] = ()) -> None:
-        # BM25 has no scale of its own.
         good = max(sum(match.score for match in worded[:_BEST_FEW]) / _BEST_FEW, self._least_good_match)
-        words = {match.card.key: match.score / good for match in worded}
-        # What one list missed can score no more there than its last entry.
-        self._unmatched_words = worded[-1].score / good if len(worded) >= depth else 0
-        self._least_cosine = near[-1].score if near else 0
-        for match in (*near, *foreign):
-            self._add(match.card, match.score, words.get(match.card.key, self._unmatched_words))
-        for match in worded:
-            self._add(match.card, self._least_cosine, words[match.card.key])
+        self.scale = scale = Scale(
+            good or 1, worded[-1].score if len(worded) >= depth else 0, near[-1].score if near else 0
+        )
+        words = {card.key: score for card, score in worded}
+        for card, cosine in near:
+            self._add(card, cosine, scale.relevance(cosine, words.get(card.key, 0)))
+        by_cosine_alone = scale._replace(least_cosine=-1)
+        for card, cosine in foreign:
+            self._add(card, cosine, by_cosine_alone.relevance(cosine))
+        for card, score in worded:
+            self._add(card, scale.least_cosine, scale.relevance(scale.least_cosine, score))
 
-    def _add(self, card: Card, cosine: float, words: float, at_least: float = -1) -> None:
+    def _add(self, card: Card, cosine: float, relevance: float) -> None:
         if card.key in self._found:
             return
         if timing := timing_of(self.filing.event.dates, card.dates, published=card.side == "published"):
-            relevance = _PER_COSINE * max(cosine, at_least) + _PER_GOOD_MATCH * words
             self._found[card.key] = Candidate(card, timing, cosine, relevance)
 
     def citing(self) -> list[tuple[Card, float]]:
@@ -161,16 +163,19 @@ class _Search:
         return sorted(citers.keys() - found, key=lambda key: (-sum(citers[key].values()), key))
 
     def remember(self, citers: Citers, looked_up: Sequence[Match]) -> None:
-        for match in looked_up:
+        for card, cosine in looked_up:
             # However far its text is, it starts level with the end of the lists.
-            self._add(match.card, match.score, self._unmatched_words, self._least_cosine)
-        self.awaited = self._unfound(citers)[:_MOST_AWAITED]
+            self._add(card, cosine, self.scale.relevance(cosine))
+        absent = self._unfound(citers)
+        self.awaited = absent[:_MOST_AWAITED]
+        if len(absent) > _MOST_AWAITED:
+            self.spare_boost = citation_boost(sum(citers[absent[_MOST_AWAITED]].values()))
         for candidate in self._found.values():
             if citers.keys().isdisjoint(candidate.card.kin):
                 continue
             trust = {card: share for key in candidate.card.kin for card, share in citers.get(key, {}).items()}
             candidate.cited_by = sorted(trust, key=lambda card: -trust[card])
-            candidate.relevance += _PER_CITATION * sum(trust.values()) ** 0.7
+            candidate.relevance += citation_boost(sum(trust.values()))
 
     def best_first(self) -> list[Candidate]:
         return sorted(self._found.values(), key=lambda candidate: (-candidate.relevance, candidate.card.key))

@@ -152,10 +152,9 @@ def _shortlists(
     lists = []
     for batch in batched(tqdm(queries, "retrieving", mininterval=2), 64):
         retrieved = retrieve(index, batch, sides=["published"], rarity=matcher.rarity, citations=citations)
-        for filing, (found, _) in zip(batch, retrieved, strict=True):
-            own = [one for one in split_by_language(filing, found)[0] if one.card.key not in left_out][
-                :length
-            ]
+        for filing, found in zip(batch, retrieved, strict=True):
+            same_language, _ = split_by_language(filing, found.candidates)
+            own = [one for one in same_language if one.card.key not in left_out][:length]
             if missing := [one.card.key for one in own if one.card.key not in known]:
                 known.update(
                     (key, new) for (_, key), new in index.get([("published", key) for key in missing]).items()

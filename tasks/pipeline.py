@@ -102,7 +102,7 @@ class Pipeline:
         with self.stage("refresh", whole=True):
             news = list(islice(self.index.scan(flagged("news")), NEWS_PER_STEP))
             if news:
-                announce(self.index, news)
+                announce(self.index, news, self.matcher.rarity)
             if len(news) == NEWS_PER_STEP:
                 return len(news)  # More are waiting, and would make the same results stale again.
             [stale] = self.index.search([Query(RESULTS_PER_STEP, flagged("stale"))])
@@ -112,7 +112,7 @@ class Pipeline:
     def catch_up(self, batch_size: int) -> Iterator[int]:
         """One sweep over all that is waiting, which ends even while filings flow. Yields its progress."""
         for news in batched(self.index.scan(flagged("news")), 8 * NEWS_PER_STEP):
-            announce(self.index, news)
+            announce(self.index, news, self.matcher.rarity)
             yield len(news)
         for stale in batched(self.index.scan(flagged("stale")), batch_size):
             self._rank_again([document.key for document in stale])

@@ -15,10 +15,10 @@ from models.matcher import Matcher
 from schemas.batches import batched
 from schemas.result import Hit, Timing, Views
 from schemas.timing import timing_of
-from search.document import SIDES, Card, Document, Side
+from search.document import SIDES, Card, Document, Freshness, Side
 from search.families import members_by_kin
 from search.index import Index
-from search.retrieval import DEPTH, Candidate, retrieve
+from search.retrieval import DEPTH, Candidate, Retrieved, retrieve
 
 # Foreign art that is near enough is owed every fourth place, from the eleventh on.
 _FIRST_FOREIGN_PLACE, _FOREIGN_STRIDE = 11, 4
@@ -36,16 +36,15 @@ WithTexts = list[tuple[Candidate, Document]]
 class Ranking:
     hits: list[Hit]
     cards: list[Card]  # Every document that a hit names.
-    floor: float | None  # The least cosine among the hits that text alone earned in the filing's language.
-    foreign_floor: float  # The cosine that art in another language must pass to be listed.
-    awaited: list[str]  # Keys of kinship for absent documents that citations would make hits.
+    freshness: Freshness  # What an arrival must be to change the list. The caller adds the time.
+    sides: set[Side]  # Of all the candidates, since even one that is not listed has shaped the scores.
 
 
 class _Gathered(NamedTuple):
+    retrieved: Retrieved
     own: list[Candidate]
     foreign: list[Candidate]
     shortlist: WithTexts
-    awaited: list[str]
 
 
 def rank_prior_art(
@@ -59,22 +58,25 @@ def rank_prior_art(
 ) -> list[Ranking]:
     def gather(some: Sequence[Document]) -> list[_Gathered]:
         retrieved = retrieve(index, some, depth=max(DEPTH, top * 3 // 2), sides=sides, rarity=matcher.rarity)
-        candidates, awaited = zip(*retrieved, strict=True)
+        candidates = [found.candidates for found in retrieved]
         own, foreign = zip(*map(split_by_language, some, candidates), strict=True)
         shortlists = _with_texts(index, [found[:rerank] for found in own])
-        return list(map(_Gathered, own, foreign, shortlists, awaited))
+        return list(map(_Gathered, retrieved, own, foreign, shortlists))
 
-    families, sources = [], []
+    families, limits, sides_met = [], [], []
     # While the index answers for the next few filings, MVAN judges the last few.
     with ThreadPoolExecutor(2) as pool:
         gathered = chain.from_iterable(pool.map(gather, batched(filings, _FILINGS_A_REQUEST)))
         for filing, found in zip(filings, gathered, strict=True):
+            # Whatever reaches the shortlist may be lifted any distance.
+            shortlisted = min((one.relevance for one in found.own[:rerank]), default=math.inf)
             _rerank(matcher, filing, found.shortlist)
             families.append(_collapse(_merge_languages(found.own, found.foreign))[:top])
-            sources.append(found._replace(shortlist=[]))
+            limits.append(_limits(families[-1], found, top, shortlisted))
+            sides_met.append({one.card.side for one in found.retrieved.candidates})
     kin = (key for listed in families for family in listed for member in family for key in member.card.kin)
     members = members_by_kin(index, kin, sides)
-    return list(map(partial(_ranking, members), filings, families, sources))
+    return list(map(partial(_ranking, members), filings, families, limits, sides_met))
 
 
 def split_by_language(
@@ -141,7 +143,11 @@ def _collapse(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
 
 
 def _ranking(
-    members: dict[str, list[Card]], filing: Document, families: list[list[Candidate]], found: _Gathered
+    members: dict[str, list[Card]],
+    filing: Document,
+    families: list[list[Candidate]],
+    limits: Freshness,
+    sides: set[Side],
 ) -> Ranking:
     hits, cards = [], []
     for family in families:
@@ -167,22 +173,21 @@ def _ranking(
                 cited_by=[card.id for card in citers.values()],
             )
         )
-    own, foreign = split_by_language(filing, [family[0] for family in families])
-    # A hit that citations lifted may be far away, and shows nothing about what text alone can reach.
-    by_text = [candidate for candidate in own if not candidate.cited_by]
-    floor = min((candidate.cosine for candidate in by_text or own or foreign), default=None)
-    return Ranking(hits, cards, floor, _foreign_floor(filing, families, found, floor), found.awaited)
+    rests_on = tuple(sorted({key for card in cards for key in card.kin}.union(limits.rests_on)))
+    return Ranking(hits, cards, limits._replace(rests_on=rests_on), sides | {card.side for card in cards})
 
 
-def _foreign_floor(
-    filing: Document, families: list[list[Candidate]], found: _Gathered, floor: float | None
-) -> float:
-    """Foreign art is listed in order of cosine, so a newcomer must beat the best that was left out."""
-    # It is stored with the result, and the published side may hold no score of an unpublished filing.
-    own, foreign = (
-        [one for one in candidates if filing.side == "pending" or one.card.side == "published"]
-        for candidates in (found.own, found.foreign)
-    )
+def _limits(families: list[list[Candidate]], found: _Gathered, top: int, shortlisted: float) -> Freshness:
+    """How near and how relevant an arrival must be to enter this list."""
+    _, awaited, scale, spare_boost = found.retrieved
+    limits = Freshness(top=top, rests_on=tuple(awaited), scale=scale)
+    if len(families) < top:
+        return limits
+    # Foreign art is listed in order of cosine, so a newcomer must beat the best that was left out.
     listed = {member.card.key for family in families for member in family}
-    left_out = [candidate.cosine for candidate in foreign if candidate.card.key not in listed]
-    return max([min(_near_enough(own), floor or 1), *left_out])
+    left_out = [candidate.cosine for candidate in found.foreign if candidate.card.key not in listed]
+    return limits._replace(
+        floor=scale.least_cosine,
+        foreign_floor=max([min(_near_enough(found.own), scale.least_cosine), *left_out]),
+        bar=min(shortlisted, families[-1][0].relevance) - spare_boost,
+    )

@@ -5,9 +5,10 @@ and only then clears the flag. The pipeline ranks each stale result again once, 
 it. Both marks live in the documents, so no crash loses one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import compress
 from typing import get_args
 
 from schemas.batches import batched
@@ -15,24 +16,25 @@ from schemas.event import Event
 from schemas.numbers import document_key
 from schemas.text import Language
 from schemas.timing import timing_of
-from search.document import Card, Document, flagged
+from search.document import ONE_COPY, Card, Document, flagged
 from search.filters import AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import Address, Index, Match, Query
+from search.retrieval import Rarity, query_terms
 from search.rules import citable_from
 from tasks.clock import Clock
 from tasks.lifecycle import can_be_hit
 from tasks.results import marked_stale
 from tasks.writing import rewrite
 
-# A hit is chosen by its words too, so it may be a little less similar than every hit so far.
-OWN_MARGIN = 0.04
-# Foreign art is chosen by its vector alone, so this only allows for rounding.
-FOREIGN_MARGIN = 0.01
+# These allow for rounded vectors, and for BM25's statistics, which drift as the index grows.
+COSINE_MARGIN, BAR_MARGIN = 0.01, 0.15
+# Asked from the newcomer's side, BM25 may give as little as this share of what it gives from the filing's.
+LEAST_REVERSE_MATCH = 0.5
 SEARCH_SIZES = (48, 400, 5000)
 _WRITE_BATCH = 256
 
 
-def announce(index: Index, news: Sequence[Document]) -> None:
+def announce(index: Index, news: Sequence[Document], rarity: Rarity) -> None:
     """Mark every result that these documents may change as stale, then clear their `news` flag."""
     clock = Clock(index)
     now = clock.tick() if any(document.arrived is None for document in news) else 0
@@ -41,9 +43,15 @@ def announce(index: Index, news: Sequence[Document]) -> None:
     clock.announce(latest)
 
     newcomers = [document for document in arrivals if can_be_hit(document)]
-    affected = {*_naming_or_open(index, arrivals, newcomers), *_within_floor(index, newcomers)}
-    for addresses in batched(sorted(affected), _WRITE_BATCH):
-        rewrite(index, index.get(addresses).values(), lambda document: marked_stale(document, latest))
+    certain = set(_naming_or_open(index, arrivals, newcomers))
+    near: dict[Address, dict[str, Document]] = defaultdict(dict)
+    for address, newcomer in _within_floor(index, newcomers, rarity):
+        near[address][newcomer.key] = newcomer
+    for addresses in batched(sorted({*certain, *near}), _WRITE_BATCH):
+        results = index.get(addresses).values()
+        affected = [result for result in results if result.address in certain]
+        affected += _entered(index, (one for one in results if one.address not in certain), near, rarity)
+        rewrite(index, affected, lambda document: marked_stale(document, latest))
 
     announced = {document.address: (document.event, can_be_hit(document)) for document in news}
 
@@ -96,42 +104,75 @@ def _naming_or_open(index: Index, arrivals: list[Document], newcomers: list[Docu
             yield document.address
 
 
-def _within_floor(index: Index, newcomers: list[Document]) -> Iterator[Address]:
-    """Results whose least similar hit is no nearer to the filing than a newcomer is.
+def _within_floor(
+    index: Index, newcomers: list[Document], rarity: Rarity
+) -> Iterator[tuple[Address, Document]]:
+    """Results that a newcomer comes near, by meaning or by words, each with that newcomer.
 
     Floors differ from result to result, so a search is widened for as long as its far half still has some.
     """
-    # Each language by itself, or the newcomer's own would hide the results in the other.
-    searches = list(product(newcomers, get_args(Language)))
+    searches = [(newcomer, query) for newcomer in newcomers for query in _towards(newcomer, rarity)]
     for size in SEARCH_SIZES:
-        if not searches:
-            return
-        queries = [
-            Query(
-                size,
-                AllOf([flagged("fresh"), _may_cite(new), OneOf("language", [language])]),
-                vector=new.vector,
-            )
-            for new, language in searches
-        ]
+        answers = index.search([replace(query, size=size) for _, query in searches])
         unfinished = []
-        for (newcomer, language), matches in zip(searches, index.search(queries), strict=True):
+        for (newcomer, query), matches in zip(searches, answers, strict=True):
             card = newcomer.card
-            for match in matches:
-                if _reaches_floor(match, card) and _is_new_art(match.card, card, newcomer.arrived or 0):
-                    yield match.card.side, match.card.key
-            if len(matches) == size and any(_reaches_floor(match, card) for match in matches[size // 2 :]):
-                unfinished.append((newcomer, language))
+            reached = [_reaches_floor(match, card, by_words=query.vector is None) for match in matches]
+            for result, _ in compress(matches, reached):
+                if _is_new_art(result, card, newcomer.arrived or 0):
+                    yield (result.side, result.key), newcomer
+            if len(matches) == size and any(reached[size // 2 :]):
+                unfinished.append((newcomer, query))
         searches = unfinished
 
 
-def _reaches_floor(match: Match, newcomer: Card) -> bool:
+def _towards(newcomer: Document, rarity: Rarity) -> Iterator[Query]:
+    # Each language by itself, or the newcomer's own would hide the results in the other.
+    for language in get_args(Language):
+        results = AllOf([flagged("fresh"), _may_cite(newcomer), OneOf("language", [language])])
+        yield Query(0, results, vector=newcomer.vector)
+        if language == newcomer.event.language:
+            yield Query(0, results, terms=query_terms(newcomer.terms, rarity=rarity))
+
+
+def _entered(
+    index: Index, results: Iterable[Document], near: Mapping[Address, Mapping[str, Document]], rarity: Rarity
+) -> Iterator[Document]:
+    """Those that a near newcomer really enters. Scoring it alone costs a small part of a new ranking."""
+    doubtful, queries = [], []
+    for result in results:
+        newcomers = near[result.address]
+        if any(_may_matter(result, newcomer) for newcomer in newcomers.values()):
+            yield result
+        else:
+            among = AllOf([OneOf("key", list(newcomers)), ONE_COPY])
+            doubtful.append(result)
+            queries.append(Query(len(newcomers), among, terms=query_terms(result.terms, rarity=rarity)))
+    for result, matches in zip(doubtful, index.search(queries), strict=True):
+        if any(_may_matter(result, near[result.address][card.key], score) for card, score in matches):
+            yield result
+
+
+def _may_matter(result: Document, newcomer: Document, match: float = 0.0) -> bool:
+    bar, scale = result.freshness.bar, result.freshness.scale
+    if result.freshness.floor is None or result.vector is None or newcomer.vector is None:
+        return True
+    # Foreign art has passed its own floor. What a patent cites counts from well below the list.
+    if newcomer.event.language != result.event.language or (
+        newcomer.side == "published" and newcomer.event.cited
+    ):
+        return True
+    return scale.relevance(float(result.vector @ newcomer.vector), match) >= bar - BAR_MARGIN
+
+
+def _reaches_floor(match: Match, newcomer: Card, *, by_words: bool) -> bool:
     result = match.card
     if result.floor is None:
         return False
-    if result.language == newcomer.language:
-        return match.score >= result.floor - OWN_MARGIN
-    return match.score >= result.foreign_floor - FOREIGN_MARGIN
+    if by_words:
+        return match.score >= result.word_floor * LEAST_REVERSE_MATCH
+    floor = result.floor if result.language == newcomer.language else result.foreign_floor
+    return match.score >= floor - COSINE_MARGIN
 
 
 def _is_new_art(filing: Card, newcomer: Card, arrived: int) -> bool:

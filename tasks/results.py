@@ -48,7 +48,7 @@ class Finding(NamedTuple):
 def rank_for_sides(
     index: Index, matcher: Matcher, subjects: Sequence[Subject], rerank: int
 ) -> list[Rankings]:
-    """Rank against both sides. A published text that meets an unpublished one is ranked again without."""
+    """Rank against both sides. A published text that met an unpublished one is ranked again without."""
 
     def rank(places: Sequence[int], sides: Sequence[Side]) -> dict[int, Ranking]:
         by_top = defaultdict(list)
@@ -64,13 +64,17 @@ def rank_for_sides(
     def needs_public_list(place: int) -> bool:
         if subjects[place].document.side == "pending":
             return False
-        return place not in full or any(card.side == "pending" for card in full[place].cards)
+        return place not in full or "pending" in full[place].sides
+
+    def fuller(place: int) -> Ranking | None:
+        ranking = full.get(place)
+        return ranking if ranking and any(card.side == "pending" for card in ranking.cards) else None
 
     places = range(len(subjects))
     full = rank([place for place in places if subjects[place].has_last_word], SIDES)
     public = rank([place for place in places if needs_public_list(place)], ["published"])
     return [
-        Rankings(public[place], full.get(place)) if place in public else Rankings(full[place], None)
+        Rankings(public[place], fuller(place)) if place in public else Rankings(full[place], None)
         for place in places
     ]
 
@@ -79,9 +83,7 @@ def finding_of(subject: Subject, rankings: Rankings, rest: Result, seen: int) ->
     """Join the rankings to the rest of the result."""
 
     def answer(ranking: Ranking) -> Answer:
-        floor = ranking.floor if len(ranking.hits) >= subject.top else None
-        rests_on = tuple(sorted({kin for card in ranking.cards for kin in card.kin}.union(ranking.awaited)))
-        freshness = Freshness(seen, 0, floor, subject.top, rests_on, ranking.foreign_floor)
+        freshness = ranking.freshness._replace(seen=seen)
         return Answer(rest.model_copy(update={"prior_art": ranking.hits}), freshness)
 
     fuller = answer(rankings.fuller) if rankings.fuller else None

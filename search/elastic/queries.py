@@ -37,11 +37,21 @@ def search_body(query: Query, dimensions: int) -> Json:
         }
         graphs = [{"knn": nearest | {"field": VECTOR_FIELDS[name]}} for name in _languages(query.where)]
         return {"query": _any(graphs), "track_total_hits": False}
-    if query.terms is None:
+    if query.terms is None or _names_documents(query.where):
         return counting_body(query) | {"track_total_hits": False}
     # Dozens of terms leave Lucene little to skip. Asked to count, with no filter among the terms, it scores
     # in bulk instead, in about half the time. A post filter is still applied before the best are chosen.
     return {"query": _bm25(query.terms), "post_filter": compile_filter(query.where), "track_total_hits": True}
+
+
+def _names_documents(where: Filter) -> bool:
+    match where:
+        case OneOf("key", _):
+            return True
+        case AllOf(parts):
+            return any(map(_names_documents, parts))
+        case _:
+            return False
 
 
 def _languages(where: Filter) -> list[str]:

@@ -36,17 +36,27 @@ def test_foreign_art_gets_through_a_crowd_in_the_filings_own_language(pipeline, 
     assert scores == sorted(scores, reverse=True)
 
 
-def test_a_published_result_keeps_no_score_of_unpublished_art_that_was_left_out(embedded_pipeline):
-    embedded_pipeline.top = 2
-    embedded_pipeline.load([patent(f"EN-{number}") for number in range(3)])
-    secret = Event(
-        id="SECRET", title="自动除垢的电热水壶", abstract="电热水壶的加热盘在烧开后弯曲，使水垢开裂脱落。"
-    )
-    embedded_pipeline.process([secret, filing("NEW", type="published")])
-    stored = {document.event.id: document for document in embedded_pipeline.index.scan()}
-    cosine = stored["NEW"].vector @ stored["SECRET"].vector
-    assert stored["NEW"].freshness.foreign_floor == pytest.approx(0.7)
-    assert cosine > 0.705
+@pytest.mark.parametrize(
+    "secret",
+    [
+        Event(
+            id="SECRET", title="自动除垢的电热水壶", abstract="电热水壶的加热盘在烧开后弯曲，使水垢开裂脱落。"
+        ),
+        filing("SECRET", title="Heating plate", abstract="A hob flexes its plate."),
+    ],
+)
+def test_unpublished_art_that_is_no_hit_shapes_no_number_on_the_published_side(embedded_pipeline, secret):
+    pipeline, new = embedded_pipeline, filing("NEW", type="published")
+    pipeline.top = 2
+    pipeline.load([patent(f"EN-{number}", title=f"Kettle, model {number}") for number in range(3)])
+
+    def published_side(*events):
+        pipeline.process(events)
+        document = pipeline.index.get([("published", new.key)])["published", new.key]
+        return document.result.prior_art, document.freshness._replace(seen=0, due=0)
+
+    alone = published_side(new)
+    assert published_side(secret, new.model_copy(update={"revision": 1})) == alone
 
 
 def test_what_a_similar_patent_cited_rises_under_any_spelling_of_its_number(pipeline):

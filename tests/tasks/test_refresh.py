@@ -3,10 +3,12 @@
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from console.local import run_filings
-from search.document import flagged
+from models.encoder import embedding_text
+from search.document import flagged, make_document
 from tests.support.filings import drain, filing, hit_ids, named_ids, patent, stored_result, withdrawal
 from tests.support.interference import Interfering, KilledError, dying
 
@@ -128,3 +130,39 @@ def test_earlier_art_in_the_other_language_reaches_a_full_list(embedded_pipeline
     pipeline.load([patent("CN100000001A", **text)])
     drain(pipeline)
     assert hit_ids(stored_result(pipeline, "F1")) == ["CN100000001A"]
+
+
+def arrives(pipeline, event, cosine):
+    """A published patent at a chosen cosine to F1, whatever its words."""
+    [own] = pipeline.encoder.embed([embedding_text(filing("F1"))])
+    aside = np.random.default_rng(len(event.id)).normal(size=len(own)).astype(np.float32)
+    aside -= (aside @ own) * own
+    vector = cosine * own + (1 - cosine**2) ** 0.5 * aside / np.linalg.norm(aside)
+    document = make_document("published", event.model_copy(update={"type": "published"}), vector)
+    pipeline.index.write([replace(document, news=True)])
+    drain(pipeline)
+
+
+@pytest.fixture
+def led_by_meaning(pipeline):
+    """F1's one hit is at a cosine of 0.85 and shares no word. The nearest reach down to 0.8."""
+    pipeline = replace(pipeline, top=1, rerank=0)
+    for number in range(8):
+        arrives(pipeline, patent(f"FAR-{number}", "hive"), 0.8)
+    arrives(pipeline, patent("BEST", "ladder"), 0.85)
+    pipeline.process([filing("F1", **LATE)])
+    drain(pipeline)
+    return pipeline
+
+
+def test_a_near_arrival_costs_no_ranking_unless_it_would_enter_the_list(led_by_meaning):
+    before = rankings_so_far(led_by_meaning)
+    arrives(led_by_meaning, patent("OTHER-WORDS", "hive"), 0.82)
+    assert rankings_so_far(led_by_meaning) == before
+    arrives(led_by_meaning, patent("SAME-WORDS"), 0.82)
+    assert hit_ids(stored_result(led_by_meaning, "F1")) == ["SAME-WORDS"]
+
+
+def test_an_arrival_reaches_a_list_by_its_words_alone(led_by_meaning):
+    arrives(led_by_meaning, patent("SAME-WORDS"), 0.75)
+    assert hit_ids(stored_result(led_by_meaning, "F1")) == ["SAME-WORDS"]

@@ -1,0 +1,30 @@
+"""How cosine, BM25 and citations add up to one relevance, which is roughly in log-odds.
+
+docs/prior-art.md says how the weights were chosen.
+"""
+
+from typing import NamedTuple
+
+_PER_COSINE, _PER_GOOD_MATCH, _PER_CITATION = 10.0, 2.0, 3.0
+
+
+class Scale(NamedTuple):
+    """What one filing's lists showed. A document that a list missed gets that list's last score."""
+
+    good_match: float = 1.0  # BM25 has no scale of its own, so it counts as a share of this.
+    least_match: float = 0.0
+    least_cosine: float = -1.0
+
+    def relevance(self, cosine: float, match: float = 0.0) -> float:
+        words = max(match, self.least_match) / self.good_match
+        return _PER_COSINE * max(cosine, self.least_cosine) + _PER_GOOD_MATCH * words
+
+    def match_for(self, relevance: float) -> float:
+        """The BM25 score with which a document that is not among the nearest reaches this relevance."""
+        words = (relevance - _PER_COSINE * self.least_cosine) / _PER_GOOD_MATCH
+        return max(words * self.good_match, self.least_match)
+
+
+def citation_boost(trust: float) -> float:
+    """For the summed trust in the patents that cited a document."""
+    return float(_PER_CITATION * trust**0.7)
