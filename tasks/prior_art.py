@@ -40,11 +40,10 @@ class Ranking:
     sides: set[Side]  # Of all the candidates, since even one that is not listed has shaped the scores.
 
 
-class _Gathered(NamedTuple):
-    retrieved: Retrieved
-    own: list[Candidate]
-    foreign: list[Candidate]
-    shortlist: WithTexts
+class _Listed(NamedTuple):
+    families: list[list[Candidate]]
+    limits: Freshness
+    sides: set[Side]
 
 
 def rank_prior_art(
@@ -56,27 +55,36 @@ def rank_prior_art(
     rerank: int,
     sides: Sequence[Side] = SIDES,
 ) -> list[Ranking]:
-    def gather(some: Sequence[Document]) -> list[_Gathered]:
+    def gather(some: Sequence[Document]) -> list[tuple[Document, Retrieved, WithTexts]]:
         retrieved = retrieve(index, some, depth=max(DEPTH, top * 3 // 2), sides=sides, rarity=matcher.rarity)
-        candidates = [found.candidates for found in retrieved]
-        own, foreign = zip(*map(split_by_language, some, candidates), strict=True)
-        shortlists = _with_texts(index, [found[:rerank] for found in own])
-        return list(map(_Gathered, retrieved, own, foreign, shortlists))
+        own, _ = zip(*map(split_by_language, some, (found.candidates for found in retrieved)), strict=True)
+        return list(zip(some, retrieved, _with_texts(index, [found[:rerank] for found in own]), strict=True))
 
-    families, limits, sides_met = [], [], []
     # While the index answers for the next few filings, MVAN judges the last few.
-    with ThreadPoolExecutor(2) as pool:
-        gathered = chain.from_iterable(pool.map(gather, batched(filings, _FILINGS_A_REQUEST)))
-        for filing, found in zip(filings, gathered, strict=True):
-            # Whatever reaches the shortlist may be lifted any distance.
-            shortlisted = min((one.relevance for one in found.own[:rerank]), default=math.inf)
-            _rerank(matcher, filing, found.shortlist)
-            families.append(_collapse(_merge_languages(found.own, found.foreign))[:top])
-            limits.append(_limits(families[-1], found, top, shortlisted))
-            sides_met.append({one.card.side for one in found.retrieved.candidates})
-    kin = (key for listed in families for family in listed for member in family for key in member.card.kin)
-    members = members_by_kin(index, kin, sides)
-    return list(map(partial(_ranking, members), filings, families, limits, sides_met))
+    with ThreadPoolExecutor(2) as asking:
+        gathered = chain.from_iterable(asking.map(gather, batched(filings, _FILINGS_A_REQUEST)))
+        lists = [_list(matcher, top, *found) for found in gathered]
+    kin = (key for listed in lists for member in chain(*listed.families) for key in member.card.kin)
+    return list(map(partial(_ranking, members_by_kin(index, kin, sides)), filings, lists))
+
+
+def _list(matcher: Matcher, top: int, filing: Document, found: Retrieved, shortlist: WithTexts) -> _Listed:
+    # Whatever reaches the shortlist may be lifted any distance.
+    shortlisted = min((candidate.relevance for candidate, _ in shortlist), default=math.inf)
+    _rerank(matcher, filing, shortlist)
+    own, foreign = split_by_language(filing, found.candidates)
+    families = _collapse(_merge_languages(own, foreign))[:top]
+    limits = Freshness(top=top, rests_on=tuple(found.awaited), scale=found.scale)
+    if len(families) == top:
+        # Foreign art is listed in order of cosine, so a newcomer must beat the best that was left out.
+        listed = {member.card.key for member in chain(*families)}
+        left_out = [candidate.cosine for candidate in foreign if candidate.card.key not in listed]
+        limits = limits._replace(
+            floor=found.scale.least_cosine,
+            foreign_floor=max([min(_near_enough(own), found.scale.least_cosine), *left_out]),
+            bar=min(shortlisted, families[-1][0].relevance) - found.spare_boost,
+        )
+    return _Listed(families, limits, {candidate.card.side for candidate in found.candidates})
 
 
 def split_by_language(
@@ -142,13 +150,8 @@ def _collapse(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
     return [family for family in families if family]
 
 
-def _ranking(
-    members: dict[str, list[Card]],
-    filing: Document,
-    families: list[list[Candidate]],
-    limits: Freshness,
-    sides: set[Side],
-) -> Ranking:
+def _ranking(members: dict[str, list[Card]], filing: Document, listed: _Listed) -> Ranking:
+    families, limits, sides = listed
     hits, cards = [], []
     for family in families:
         # The member that is shown is the one that an examiner can do most with.
@@ -175,19 +178,3 @@ def _ranking(
         )
     rests_on = tuple(sorted({key for card in cards for key in card.kin}.union(limits.rests_on)))
     return Ranking(hits, cards, limits._replace(rests_on=rests_on), sides | {card.side for card in cards})
-
-
-def _limits(families: list[list[Candidate]], found: _Gathered, top: int, shortlisted: float) -> Freshness:
-    """How near and how relevant an arrival must be to enter this list."""
-    _, awaited, scale, spare_boost = found.retrieved
-    limits = Freshness(top=top, rests_on=tuple(awaited), scale=scale)
-    if len(families) < top:
-        return limits
-    # Foreign art is listed in order of cosine, so a newcomer must beat the best that was left out.
-    listed = {member.card.key for family in families for member in family}
-    left_out = [candidate.cosine for candidate in found.foreign if candidate.card.key not in listed]
-    return limits._replace(
-        floor=scale.least_cosine,
-        foreign_floor=max([min(_near_enough(found.own), scale.least_cosine), *left_out]),
-        bar=min(shortlisted, families[-1][0].relevance) - spare_boost,
-    )
