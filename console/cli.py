@@ -1,6 +1,7 @@
 """The `patsift` command."""
 
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -62,6 +63,8 @@ def _describe_settings(error: ValidationError) -> str:
 def main() -> None:
     for name, value in _LIBRARY_DEFAULTS.items():
         os.environ.setdefault(name, value)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every locale can write Chinese.
     try:
         build_app()()
     except PatsiftError as error:

@@ -82,6 +82,7 @@ def show(id: Annotated[str, Argument(metavar="ID", help="The filing's id, in any
     from search import open_index
     from tasks.lifecycle import current
 
+    id = id.encode(errors="surrogateescape").decode(errors="replace")  # As an ASCII locale passes it.
     with closing(open_index(Settings(), encoder=None, dimensions=None)) as index:
         document = current(index, id)
     if document is None:

@@ -73,6 +73,9 @@ def _read(path: Path, encoding: str, patents_only: bool) -> Iterator[Row | BadRe
         raise InvalidInputError(f"--encoding {encoding} is unknown; try gb18030, utf-16 or cp1252") from None
 
     with gzip.open(path) if name.endswith(".gz") else path.open("rb") as binary:
+        # A failed export leaves such a file, and taking it for a quiet day would lose its filings.
+        if patents_only and not binary.peek(1):
+            raise InvalidInputError("the file is empty; export it again, or leave it out")
         if suffix not in _SUFFIXES:
             suffix = _suffix_by_content(binary)
         if suffix in (".xlsx", ".xlsm"):

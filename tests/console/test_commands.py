@@ -143,7 +143,7 @@ def test_the_demo_runs_among_a_strangers_modules_ignores_servers_and_leaves_noth
         (folder / name).write_text("raise SystemExit('the wrong module')\n")
     # Opening either of these would fail, with no connection made.
     servers = {"PATSIFT_ELASTICSEARCH_URL": "nonsense", "PATSIFT_BROKER_URL": "nonsense"}
-    environment = os.environ | servers | {"TMPDIR": str(scratch)}
+    environment = os.environ | servers | {"TMPDIR": str(scratch), "PYTHONIOENCODING": "ascii"}
     done = subprocess.run(
         [PATSIFT, "demo"],
         cwd=folder,

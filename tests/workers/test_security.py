@@ -1,7 +1,6 @@
 """TLS and passwords on both servers, with the accounts that docs/operations.md and docs/index.md describe."""
 
-import base64
-import hashlib
+import runpy
 import socket
 from contextlib import closing
 from dataclasses import replace
@@ -16,6 +15,7 @@ from benchmarks.faults import invented_filing, wait_for_results
 from benchmarks.stack import Stack
 from search import open_backend, open_index
 from tasks.reindex import Reindex
+from tests.support.deployment import DEPLOY
 from tests.support.indexes import DIMENSIONS, ENCODER, document
 from tests.support.servers import needing_tools
 
@@ -39,11 +39,7 @@ patsift_examiner:
 USERS = ("patsift", "patsift_public", "patsift_examiner")  # Each has the role of its name.
 
 
-def password_hash(password):
-    """As `elasticsearch-users` writes it, without the seconds that starting Java takes."""
-    salt = b"sixteen byte salt"
-    key = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, 10_000, 32)
-    return "$".join(["{PBKDF2}10000", *(base64.b64encode(part).decode() for part in (salt, key))])
+password_hash = runpy.run_path(str(DEPLOY / "compose/passwords"))["elasticsearch_hash"]
 
 
 @pytest.fixture(scope="module")

@@ -84,8 +84,10 @@ def test_a_file_that_cannot_be_read_is_one_bad_record(read_file, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.json", "a.csv", "a.xml"])
-def test_an_empty_file_holds_no_record(read_file, name):
+def test_a_blank_file_holds_no_record_and_one_of_no_bytes_is_a_failed_export(read_file, name):
     assert read_file(name, "\n") == []
+    [bad] = read_file(name, "")
+    assert "is empty" in str(bad)
 
 
 @pytest.mark.parametrize(
