@@ -42,6 +42,11 @@ def flagged(flag: Flag) -> OneOf:
     return OneOf("flags", [flag])
 
 
+def ranked_at(tick: int) -> OneOf:
+    """The results whose `Freshness.seen` is exactly this tick."""
+    return OneOf("flags", [f"seen:{tick}"])
+
+
 # Matches one document for each filing: the published one, where it stands on both sides.
 ONE_COPY = Not(flagged("shadow"))
 
@@ -168,7 +173,8 @@ class Document:
             "stale": self.stale,
             "open": fresh and self.freshness.floor is None,
         }
-        return [flag for flag, is_raised in raised.items() if is_raised] + self.effect_stamps
+        seen = ranked_at(self.freshness.seen).values if self.result else ()
+        return [*(flag for flag, is_raised in raised.items() if is_raised), *self.effect_stamps, *seen]
 
     def fields(self) -> dict[str, list[str] | date | None]:
         """The value of each of `KEYWORD_FIELDS` and `DATE_FIELDS`."""

@@ -16,7 +16,7 @@ from schemas.event import Event
 from schemas.numbers import document_key
 from schemas.text import Language
 from schemas.timing import timing_of
-from search.document import ONE_COPY, Card, Document, flagged
+from search.document import ONE_COPY, Card, Document, flagged, ranked_at
 from search.filters import AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import Address, Index, Match, Query
 from search.retrieval import Rarity, query_terms
@@ -127,9 +127,11 @@ def _within_floor(
 
 
 def _towards(newcomer: Document, rarity: Rarity) -> Iterator[Query]:
+    # What came in the same batch or run has seen it, and may be most of what is near.
+    earlier = [flagged("fresh"), _may_cite(newcomer), Not(ranked_at(newcomer.arrived or 0))]
     # Each language by itself, or the newcomer's own would hide the results in the other.
     for language in get_args(Language):
-        results = AllOf([flagged("fresh"), _may_cite(newcomer), OneOf("language", [language])])
+        results = AllOf([*earlier, OneOf("language", [language])])
         yield Query(0, results, vector=newcomer.vector)
         if language == newcomer.event.language:
             yield Query(0, results, terms=query_terms(newcomer.terms, rarity=rarity))
