@@ -33,8 +33,9 @@ from tasks.writing import converge, rewrite
 STAGES = ("encode", "effects", "store", "prior_art", "classify", "index", "refresh")
 
 # One step of the refresh is small, because a fresh filing may be waiting behind it.
-NEWS_PER_STEP = 64
+NEWS_PER_STEP = 16
 RESULTS_PER_STEP = 8
+_NEWS_PER_SWEEP = 512
 
 Status = Literal["indexed", "duplicate", "superseded", "withdrawn"]
 
@@ -111,7 +112,7 @@ class Pipeline:
 
     def catch_up(self, batch_size: int) -> Iterator[int]:
         """One sweep over all that is waiting, which ends even while filings flow. Yields its progress."""
-        for news in batched(self.index.scan(flagged("news")), 8 * NEWS_PER_STEP):
+        for news in batched(self.index.scan(flagged("news")), _NEWS_PER_SWEEP):
             announce(self.index, news, self.matcher.rarity)
             yield len(news)
         for stale in batched(self.index.scan(flagged("stale")), batch_size):

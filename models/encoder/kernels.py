@@ -87,7 +87,7 @@ class QuantisingDense(nn.Module):
 def speed_up(network: PackedBert, floats: torch.dtype, extremes: Mapping[str, Tensor] | None) -> None:
     """Swap in the kernels: eight-bit where `extremes` are given and it pays, else those for `floats`."""
     half = floats == torch.bfloat16
-    if half:
+    if half or extremes:
         network.packing = BucketedPacking
     for name, layer in network.layers.named_children():
         dense = {part: module for part, module in layer.named_children() if isinstance(module, Dense)}
