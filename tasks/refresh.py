@@ -2,7 +2,7 @@
 
 A document is stored with a `news` flag. Announcing it marks the results that it may enter or leave as stale,
 and only then clears the flag. The pipeline ranks each stale result again once, however many arrivals marked
-it. Both marks live in the documents, so no crash loses one.
+it. Both marks live in the documents, so they outlast a crash.
 """
 
 from collections import defaultdict
