@@ -32,6 +32,7 @@ MAX_SYMBOLS = 1_000
 MAX_APPLICANTS = 500
 MAX_NAME_LENGTH = 1_000
 MAX_CITED = 10_000
+MAX_PRIORITIES = 2_000
 MAX_REVISION = 2**53 - 1  # The largest whole number that every JSON reader keeps exactly.
 
 _LIST_LIMITS = {
@@ -40,7 +41,9 @@ _LIST_LIMITS = {
     "cpc": MAX_SYMBOLS,
     "applicants": MAX_APPLICANTS,
     "cited": MAX_CITED,
+    "priority_numbers": MAX_PRIORITIES,
 }
+_PUBLICATION_DATES = ("publication_date", "first_publication_date")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _LIST_SEPARATOR = re.compile(r"[;；|\r\n]")
@@ -68,6 +71,15 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
     filing_date: date | None = None
     priority_date: date | None = Field(default=None, description="The earliest priority claimed.")
     publication_date: date | None = Field(default=None, description="A date alone publishes nothing.")
+    first_publication_date: date | None = Field(
+        default=None, description="When this application first became public, by its A or WO publication."
+    )
+    first_publication_number: _Number | None = Field(default=None, description="That earlier publication.")
+    priority_numbers: list[_Number] = Field(
+        default=[],
+        max_length=MAX_PRIORITIES,
+        description="The applications whose date it claims: priorities, parents and its PCT application.",
+    )
     family_id: _Number | None = Field(default=None, description="A family is never its own prior art.")
     ipc: list[str] = Field(default=[], max_length=MAX_SYMBOLS, description="The main symbol first.")
     cpc: list[str] = Field(default=[], max_length=MAX_SYMBOLS)
@@ -129,7 +141,7 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
             raise InvalidInputError("must hold a letter or a digit")
         return number
 
-    @field_validator("application_number", "family_id", mode="before")
+    @field_validator("application_number", "first_publication_number", "family_id", mode="before")
     @classmethod
     def _read_optional_number(cls, value: object) -> str | None:
         number = _number(value)
@@ -140,11 +152,11 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
     def _read_text(cls, value: object) -> str:
         return _text(value)
 
-    @field_validator("filing_date", "priority_date", "publication_date", mode="before")
+    @field_validator("filing_date", "priority_date", *_PUBLICATION_DATES, mode="before")
     @classmethod
     def _read_date(cls, value: object, info: ValidationInfo) -> date | None:
         # With only the month known, these choices never make a document look earlier than the filing.
-        return parse_date(value, latest=info.field_name == "publication_date")
+        return parse_date(value, latest=info.field_name in _PUBLICATION_DATES)
 
     @field_validator(*_LIST_LIMITS, mode="before")
     @classmethod
@@ -162,8 +174,11 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
             return symbols_in(map(_text, items))
         if isinstance(value, str):
             items = _LIST_SEPARATOR.split(value)
-        entries = map(_number if info.field_name == "cited" else _text, items)
-        return list(dict.fromkeys(entry.strip() for entry in entries if entry.strip() not in ("", "-")))
+        if info.field_name == "applicants":
+            entries = [name for item in items if (name := _text(item).strip()) not in ("", "-")]
+        else:
+            entries = [number for number in map(_number, items) if number.lower() not in _PLACEHOLDERS]
+        return list(dict.fromkeys(entries))
 
     @model_validator(mode="after")
     def _needs_text(self) -> Self:

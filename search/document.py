@@ -257,7 +257,9 @@ _STATE = ("tombstone", "shadow", "effect_stamps", "taught", "reviewed", "wanted"
 def _stored_event(source: Mapping[str, Any]) -> Event:
     """It was validated on its way in, and splitting its claims again would slow every read."""
     values = {name: source[name] for name in Event.model_fields if source.get(name) is not None}
-    values.update({name: date.fromisoformat(values[name]) for name in DATE_FIELDS if name in values})
+    for name in (*DATE_FIELDS, "first_publication_date"):
+        if name in values:
+            values[name] = date.fromisoformat(values[name])
     return Event.model_construct(**values)
 
 
