@@ -7,11 +7,20 @@ from typer import Exit
 
 from console.progress import say
 from console.readers import BadRecord, read_events
+from schemas.errors import InvalidInputError
 from schemas.event import Event
 
 
 class Records:
-    def __init__(self, files: Sequence[Path], encoding: str) -> None:
+    def __init__(
+        self,
+        files: Sequence[Path],
+        encoding: str,
+        columns: Sequence[str] | None = None,
+        date_order: str | None = None,
+    ) -> None:
+        if columns or date_order:
+            raise InvalidInputError("--column and --date-order are not supported yet")
         self._files = files
         self._encoding = encoding
         self.good = 0
@@ -27,7 +36,13 @@ class Records:
                     self.good += 1
                     yield record
 
-    def exit_if_any_bad(self) -> None:
+    def check(self) -> None:
+        """Read everything and report, with nothing stored."""
+        print(f"Read {sum(1 for _ in self):,}; nothing was stored or sent.")
+        self.finish()
+
+    def finish(self) -> None:
+        """Report on the reading, and exit non-zero if a record was bad."""
         if self.bad:
             say(f"{self.bad:,} bad, named above; the other {self.good:,} went through.")
             raise Exit(1)

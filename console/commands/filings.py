@@ -10,13 +10,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from console.commands import Commands
+from console.commands.reading import Check, Column, DateOrder, Encoding, Files
 from schemas.errors import InvalidInputError, PatsiftError
-
-Files = Annotated[
-    list[Path],
-    Argument(exists=True, dir_okay=False, help="JSON, JSON Lines, CSV, XLSX or patent-office XML."),
-]
-Encoding = Annotated[str, Option(help="The files' text encoding, such as gb18030.")]
 
 
 def register(commands: Commands) -> None:
@@ -24,23 +19,32 @@ def register(commands: Commands) -> None:
         commands.root.command()(command)
 
 
-def load(files: Files, encoding: Encoding = "utf-8") -> None:
+def load(
+    files: Files,
+    encoding: Encoding = "utf-8",
+    column: Column = None,
+    date_order: DateOrder = None,
+    check: Check = False,
+) -> None:
     """Add published patents: the back file. Run it again to resume."""
+    from console.records import Records
     from schemas.settings import Settings
 
+    records = Records(files, encoding, column, date_order)
+    if check:
+        records.check()
+        return
     settings = Settings()  # Before the slow imports, so that a wrong setting is refused at once.
     from console.local import catch_up, load_back_file
-    from console.records import Records
     from tasks.wiring import open_pipeline
 
-    records = Records(files, encoding)
     with closing(open_pipeline(settings)) as pipeline:
         counts = Counter(outcome.status for outcome in load_back_file(pipeline, records))
         catch_up(pipeline, settings.batch_size)
     others = {"duplicate": "already there", "superseded": "superseded", "withdrawn": "withdrawn"}
     notes = [f"{count:,} {others[status]}" for status, count in counts.items() if status in others]
     print("; ".join([f"Loaded {counts['indexed']:,}", *notes]) + ".")
-    records.exit_if_any_bad()
+    records.finish()
 
 
 def run(
@@ -52,18 +56,24 @@ def run(
         Path | None, Option(dir_okay=False, help="Write the results here, not to stdout.")
     ] = None,
     encoding: Encoding = "utf-8",
+    column: Column = None,
+    date_order: DateOrder = None,
+    check: Check = False,
 ) -> None:
     """Process filings here, with no queue, and print one JSON result a line."""
+    from console.records import Records
     from schemas.settings import Settings
 
+    records = Records(files, encoding, column, date_order)
+    if check:
+        records.check()
+        return
     settings = Settings()
     if output:
         _refuse_to_overwrite(output, files)
     from console.local import catch_up, run_filings
-    from console.records import Records
     from tasks.wiring import open_pipeline
 
-    records = Records(files, encoding)
     with ExitStack() as stack:
         pipeline = stack.enter_context(closing(open_pipeline(settings)))
         pipeline.top = top or settings.top
@@ -73,7 +83,7 @@ def run(
             lines.write(f"{result.model_dump_json()}\n".encode())
         lines.flush()
         catch_up(pipeline, settings.batch_size)
-    records.exit_if_any_bad()
+    records.finish()
 
 
 def show(id: Annotated[str, Argument(metavar="ID", help="The filing's id, in any spelling.")]) -> None:

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from console.commands import Commands
-from console.commands.filings import Encoding, Files
+from console.commands.reading import Check, Column, DateOrder, Encoding, Files
 from schemas.errors import UnavailableError
 
 # Confirmed together, since each wait for a confirmation is a write to the broker's disk.
@@ -14,7 +14,13 @@ def register(commands: Commands) -> None:
     commands.root.command()(publish)
 
 
-def publish(files: Files, encoding: Encoding = "utf-8") -> None:
+def publish(
+    files: Files,
+    encoding: Encoding = "utf-8",
+    column: Column = None,
+    date_order: DateOrder = None,
+    check: Check = False,
+) -> None:
     """Send filings to the queue. They wait there if no worker runs yet."""
     from console.progress import with_progress
     from console.records import Records
@@ -24,9 +30,13 @@ def publish(files: Files, encoding: Encoding = "utf-8") -> None:
     from workers.messages import event_message
     from workers.publisher import Publisher
 
+    records = Records(files, encoding, column, date_order)
+    if check:
+        records.check()
+        return
     settings = Settings()
     broker_url(settings)
-    records, confirmed = Records(files, encoding), 0
+    confirmed = 0
     with closing(Publisher(settings)) as publisher:
         for events in batched(with_progress(records, "Publishing", "filings"), EVENTS_PER_CONFIRM):
             try:
@@ -36,4 +46,4 @@ def publish(files: Files, encoding: Encoding = "utf-8") -> None:
                 raise UnavailableError(f"{error}{so_far}") from None
             confirmed += len(events)
     print(f"Published {confirmed:,}.")
-    records.exit_if_any_bad()
+    records.finish()
