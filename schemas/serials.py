@@ -76,11 +76,11 @@ def _european(serial: str, kind: str) -> str | None:
 
 
 def _japanese(serial: str, kind: str) -> str | None:
-    if match := _match(rf"({_YEAR})(?:[/-]([1-9]\d{{0,5}}|\d{{5,6}})|0?(\d{{6}}))", serial):
+    if match := _match(rf"P?({_YEAR})(?:[/-]([1-9]\d{{0,5}}|\d{{5,6}})|0?(\d{{6}}))", serial):
         year, count = int(match[1]), match[2] or match[3]
     elif match := _match(r"([HS])?(\d\d?)-(\d{1,6})", serial) or _match(r"([HS])(\d\d)(\d{1,6})", serial):
         year, count = _JAPANESE_ERAS[match[1] or japanese_era(match[2])] + int(match[2]), match[3]
-    elif kind and (match := _match(r"(\d{1,6})([5-9]\d)", serial)):
+    elif (kind or "/" in serial) and (match := _match(r"(\d{1,6})(?:/19|/)?([5-9]\d)", serial)):
         year, count = _full_year(match[2]), match[1]
     else:
         return None
@@ -88,7 +88,7 @@ def _japanese(serial: str, kind: str) -> str | None:
 
 
 def _korean(serial: str, kind: str) -> str | None:
-    match = _match(rf"(?:([123]0)-?)?({_YEAR})(?:-(\d{{4,7}})|(\d{{7}}))", serial)
+    match = _match(rf"(?:([123]0)-?|P)?({_YEAR})(?:-(\d{{4,7}})|(\d{{7}}))", serial)
     if match is None:
         return None
     return f"{match[1] or ('20' if kind == 'U' else '10')}-{match[2]}-{int(match[3] or match[4]):07}"
@@ -97,8 +97,8 @@ def _korean(serial: str, kind: str) -> str | None:
 def _german(serial: str, kind: str) -> str | None:
     if match := _match(r"P?([1-6][01]20\d{8}|\d{7,8})(?:\.\d)?", serial):
         return match[1]
-    if epodoc := _match(r"(20\d\d)([1-6][01])(\d{6})", serial):
-        return epodoc[2] + epodoc[1] + epodoc[3]
+    if epodoc := _match(r"(?!200[0-3])(20\d\d)([1-6][01])(\d{5,6})", serial):
+        return epodoc[2] + epodoc[1] + epodoc[3].zfill(6)
     if epodoc := _match(r"(?:199[5-9]|200[0-3])[12]0\d{5}", serial):
         return serial[4] + serial[2:4] + serial[6:]
     return serial[4:] if _match(r"19\d{9}", serial) else None

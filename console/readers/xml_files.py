@@ -18,6 +18,7 @@ MAX_DOCUMENT_BYTES = 256 * 2**20
 _BLOCK = 2**16
 _DECLARATION = re.compile(rb"(?=<\?xml\s)")
 _ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)([A-Za-z][\w.-]{0,40});")
+_PATENT_END = re.compile(rb"(</(?:[\w.-]{1,30}:)?(?:%b)\s{0,9}>)" % "|".join(OFFICES).encode())
 # USPTO's weekly files put each sequence listing after its patent, as a document of its own.
 _SEQUENCE_LISTING = b"<sequence-cwu"
 
@@ -98,11 +99,13 @@ def _read_document(
                     f"line {first_line}", "the XML document is larger than 256 MiB, and is skipped"
                 )
                 return
-            parser.feed(part)
-            yield from finished_patents()
+            # A fault closes every open element as if it were whole, so whole patents are taken before it.
+            for piece in filter(None, _PATENT_END.split(part)):
+                parser.feed(piece)
+                _check_namespaces(parser)
+                yield from finished_patents()
         parser.close()
     except etree.XMLSyntaxError as error:
-        yield from finished_patents()
         yield BadRecord(f"line {first_line + max(error.lineno or 1, 1) - 1}", _explain(error))
         return
     yield from finished_patents()
@@ -112,10 +115,18 @@ def _read_document(
         )
 
 
+def _check_namespaces(parser: etree.XMLPullParser) -> None:
+    """The parser reads on after an undeclared prefix, and would raise only at the end."""
+    for fault in parser.feed_error_log.filter_domains(etree.ErrorDomains.NAMESPACE).filter_from_errors():
+        raise etree.XMLSyntaxError(fault.message, fault.type, fault.line, fault.column)
+
+
 def _explain(error: etree.XMLSyntaxError) -> str:
     # The library's own message may quote the text, so only the fault's name is given.
     names = (name for name, code in vars(etree.ErrorTypes).items() if code == error.code)
     fault = next(names, "ERR_UNKNOWN").partition("_")[2].replace("_", " ").lower()
     if "encoding" in fault or "encoding" in str(error.msg):
         return WRONG_ENCODING
-    return f"the XML is not well formed ({fault}), so the rest of this XML document is skipped"
+    return (
+        f"the XML is not well formed ({fault}), so this patent and the rest of its XML document are skipped"
+    )

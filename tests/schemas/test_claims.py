@@ -2,7 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from schemas.claims import claim_features, depends_on, independent_claims, split_claims
+from schemas.claims import (
+    claim_body,
+    claim_features,
+    claim_number,
+    depends_on,
+    independent_claims,
+    split_claims,
+)
 
 
 @pytest.mark.parametrize(
@@ -15,6 +22,16 @@ from schemas.claims import claim_features, depends_on, independent_claims, split
         ["1、一种方法，包括：1、锯木。2、打磨。3、上漆。", "2、根据权利要求1所述的方法。"],
         ["1. A method: 1. sawing; 2. sanding; 3. painting.", "2. The method of claim 1."],
         ["1. A peg.", "2. A rack for the peg of claim 1.", "7. The rack of claim 2."],
+        [
+            "1. A method with a sanding step.",
+            "2. The method of the above claims.",
+            "3. A rack to tie to.",
+            "4. A peg.",
+        ],
+        ["1.一种方法，包括打磨步骤。", "2.根据权利要求1所述的方法。"],
+        ["1. Hering aus Holz.", "2. Hering nach Anspruch 1.", "3. Gestell für Heringe."],
+        ["【請求項１】木製の杭。", "【請求項２】請求項１に記載の杭。"],
+        ["[청구항 1] 나무 말뚝.", "[청구항 2] 제1항에 있어서, 긴 말뚝."],
         ["1. 1. A peg.", "2. 2. The peg of claim 1."],
     ],
 )
@@ -30,6 +47,8 @@ def test_one_string_is_split_into_its_claims(claims, separator):
         "1.5 mm pegs in a rack. 2.5 mm pegs too.",
         "一种方法：1.1.锯木；1.2.打磨。",
         "一种方法：1.锯木。2.打磨。",
+        "Verfahren zum Bau eines Herings: 1. Sägen; 2. Schleifen.",
+        "A method of filing a patent: 1. A clerk stamps it; 2. it is read.",
     ],
 )
 def test_measurements_and_steps_start_no_claim(claim):
@@ -39,6 +58,45 @@ def test_measurements_and_steps_start_no_claim(claim):
 def test_a_heading_is_no_claim():
     assert split_claims("What is claimed is: 1. A peg. 2. A rack.") == ["1. A peg.", "2. A rack."]
     assert split_claims("权利要求书\n1.一种木钉。2.一种木架。") == ["1.一种木钉。", "2.一种木架。"]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "I therefore ask that this patent protect, as new, the following:",
+        "The embodiments in which a privilege is claimed are these:",
+        "1. We claim:",
+        "Patentansprüche",
+        "【特許請求の範囲】",
+        "申請專利範圍",
+    ],
+)
+def test_a_heading_is_dropped_wherever_the_claims_were_cut(heading):
+    claims = ["1. A peg.", "2. A rack."]
+    assert split_claims("\n".join([heading, *claims])) == claims
+    assert split_claims([heading, *claims]) == claims
+    assert split_claims([f"{heading} {claims[0]}", claims[1]]) == claims
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "{0}. {0}. ",
+        "{0}.{0}.",
+        "{0}、{0}. ",
+        "{0} . {0} . ",
+        "[Claim {0}] {0}. ",
+        "Claim {0}: ",
+        "청구항 {0}\n",
+    ],
+)
+def test_a_number_is_no_part_of_a_claims_body(label):
+    claims = split_claims(f"{label.format(1)}A peg.\n{label.format(2)}A rack.")
+    assert [(claim_number(claim), claim_body(claim)) for claim in claims] == [(1, "A peg."), (2, "A rack.")]
+
+
+def test_a_line_break_after_a_pointing_word_still_ends_the_claim():
+    assert len(split_claims("1.一种方法，包括打磨步骤\n2.一种木钉")) == 2
 
 
 def test_nested_markup_keeps_all_its_text():
@@ -71,6 +129,19 @@ def test_cancelled_claims_within_one_string():
         ("3.根据权利要求1或2所述的木钉。", [1, 2]),
         ("5.如权利要求１～３中任一项所述的木钉。", [1, 2, 3]),
         ("2.根據權利要求1所述的木釘。", [1]),
+        ("4.如請求項1至3中任一項所述之木釘。", [1, 2, 3]),
+        ("4.如申請專利範圍第1項或第3項所述之木釘。", [1, 3]),
+        ("【請求項４】樫からなる、請求項１〜３のいずれか一項に記載の杭。", [1, 2, 3]),
+        ("【請求項４】請求項１又は請求項３に記載の杭。", [1, 3]),
+        ("4. 제1항 내지 제3항 중 어느 한 항에 있어서, 긴 말뚝.", [1, 2, 3]),
+        ("4. 청구항 1 또는 청구항 3에 있어서, 긴 말뚝.", [1, 3]),
+        ("4. Hering nach einem der Ansprüche 1 bis 3.", [1, 2, 3]),
+        ("3. Hering nach einem der vorstehenden Patentansprüche.", [1, 2]),
+        ("4. Piquet selon l'une des revendications 1 à 3.", [1, 2, 3]),
+        ("3. Piquet selon l'une des revendications précédentes.", [1, 2]),
+        ("3. Estaca según la reivindicación 2.", [2]),
+        ("3. The peg of claim 1, a 2 mm tip being on it.", [1]),
+        ("2. 제1 머리와 제2 머리를 가진 말뚝.", []),
         ("2. A system for handling insurance claims in 3 steps.", []),
     ],
 )

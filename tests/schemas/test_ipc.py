@@ -13,6 +13,13 @@ from schemas.ipc import is_ipc, normalise_symbol, symbol_path, symbols_in
         "A01D 41/12 (2006.01)I",
         "A01D0041120000",
         "A01D041/12",
+        "A01D-041/12",
+        "A01D 41-12",
+        "A01D 4112",
+        "A01D4112",
+        "A01D04112",
+        "A01D004112",
+        "A01D  41/    12            A I",
         "Ａ０１Ｄ４１／１２",
         "A 01D  41/12   A",
         "A01D  41/12        20060101AFI20191025BHEP",
@@ -20,6 +27,30 @@ from schemas.ipc import is_ipc, normalise_symbol, symbol_path, symbols_in
 )
 def test_spellings_of_one_symbol(text):
     assert symbols_in(text) == ["A01D41/12"]
+
+
+@pytest.mark.parametrize(
+    ("text", "symbol"),
+    [
+        ("B25B  714", "B25B7/14"),
+        ("B25B 714", "B25B7/14"),
+        ("H01M 10052", "H01M10/052"),
+        ("H01M010052", "H01M10/052"),
+        ("A61K031496", "A61K31/496"),
+        ("C07D021302", "C07D213/02"),
+        ("C07D207323", "C07D207/323"),
+        ("C07D 401", "C07D401/00"),
+        ("C12N2501515", "C12N2501/515"),
+        ("B25B 20060101AFI", "B25B"),
+    ],
+)
+def test_without_a_slash_the_columns_and_the_groups_that_exist_decide(text, symbol):
+    assert symbols_in(text) == [symbol]
+
+
+@given(st.integers(1, 521), st.integers(0, 999))
+def test_fixed_columns_give_the_symbol_with_a_slash(group, subgroup):
+    assert symbols_in(f"C07D{group:3}{subgroup:02}") == symbols_in(f"C07D{group}/{subgroup:02}")
 
 
 def test_a_longer_subgroup_is_another_subgroup():

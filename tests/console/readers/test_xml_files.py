@@ -4,6 +4,7 @@ import pytest
 
 from console.readers import xml_files
 from schemas.event import Event
+from schemas.numbers import invention_key
 from tests.support.files import outline
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
@@ -96,6 +97,144 @@ def test_a_european_grant_is_read_in_english(read_file):
     [event] = read_file("a.xml", EPO)
     assert (event.id, event.title, event.claims) == ("EP0314159B1", "Tent peg", ["1. A peg."])
     assert (str(event.priority_date), event.cited) == ("1987-10-30", ["US3141592A"])
+
+
+def us_document(office, number, kind="", date=""):
+    parts = f"<country>{office}</country><doc-number>{number}</doc-number><kind>{kind}</kind>"
+    return f"<document-id>{parts}<date>{date}</date></document-id>"
+
+
+def grant_with(front):
+    return grant().replace("<assignees>", f"{front}<assignees>")
+
+
+def origins(event):
+    return str(event.first_publication_date), event.first_publication_number, event.priority_numbers
+
+
+def test_a_us_grant_names_its_earliest_publication_and_what_it_claims(read_file):
+    front = f"""<priority-claims><priority-claim><country>JP</country><doc-number>2009-27182</doc-number>
+    </priority-claim></priority-claims><us-related-documents>
+    <continuation-in-part><relation><parent-doc>{us_document("US", "12271828")}</parent-doc>
+    <child-doc>{us_document("US", "13999999")}</child-doc></relation></continuation-in-part>
+    <us-provisional-application>{us_document("US", "61271828", "00")}</us-provisional-application>
+    <related-publication>{us_document("US", "20130027182", "A1", "20130131")}</related-publication>
+    </us-related-documents>
+    <pct-or-regional-filing-data>{us_document("WO", "PCT/JP2011/027182", "00")}</pct-or-regional-filing-data>
+    <pct-or-regional-publishing-data>{us_document("WO", "WO2012/027182", "A", "20120301")}
+    </pct-or-regional-publishing-data>"""
+    [event] = read_file("a.xml", grant_with(front))
+    claimed = ["JP2009-027182", "US61/271828", "US12/271828", "PCT/JP2011/027182"]
+    assert origins(event) == ("2012-03-01", "WO2012/027182A", claimed)
+
+
+def test_a_chinese_grant_names_its_publication_and_priority(read_file):
+    front = """<b:PriorityDetails>
+    <b:Priority dataFormat="original"><a:WIPOST3Code>US</a:WIPOST3Code><a:DocNumber>61/271,828</a:DocNumber>
+    </b:Priority><b:Priority dataFormat="standard"><a:DocNumber>102012000271828</a:DocNumber></b:Priority>
+    </b:PriorityDetails><b:RelatedDocuments><b:RelatedPublicationDoc><a:DocumentID>
+    <a:DocNumber>103141592</a:DocNumber><a:Kind>A</a:Kind><a:Date>20130306</a:Date></a:DocumentID>
+    </b:RelatedPublicationDoc></b:RelatedDocuments><b:InventionTitle>"""
+    text = CNIPA.format("UTF-8").replace(">A<", ">B<").replace("<b:InventionTitle>", front)
+    assert origins(read_file("a.xml", text)[0]) == ("2013-03-06", "CN103141592A", ["US61/271828"])
+
+
+@pytest.mark.parametrize(
+    ("front", "expected"),
+    [
+        ("<B400><B430><date>19890503</date></B430></B400>", ("1989-05-03", "EP0314159A", [])),
+        ("<B400><B430><date>19920304</date></B430></B400>", ("None", None, [])),
+        (
+            """<B400><B430><date>19900103</date></B430></B400>
+            <B860><B861><dnum><anum>US8802718</anum></dnum></B861></B860>
+            <B870><B871><dnum><pnum>WO8902718</pnum></dnum><date>19890505</date></B871></B870>""",
+            ("1989-05-05", "WO8902718", ["PCT/US1988/002718"]),
+        ),
+        (
+            """<B300><B310>127182</B310><B320><date>19871201</date></B320><B330><ctry>US</ctry></B330>
+            <B310>2718288</B310><B320><date>19880208</date></B320><B330><ctry>JP</ctry></B330></B300>
+            <B600><B620><parent><pdoc><dnum><anum>87127182.3</anum></dnum></pdoc></parent></B620>
+            <B620EP><parent><cdoc><dnum><anum>91127182.0</anum></dnum></cdoc></parent></B620EP></B600>""",
+            ("None", None, ["US07/127182", "JP1988-027182", "EP87127182"]),
+        ),
+    ],
+)
+def test_a_european_document_names_its_earlier_publication_and_parents(read_file, front, expected):
+    assert origins(read_file("a.xml", EPO.replace("<B500>", f"{front}<B500>"))[0]) == expected
+
+
+@pytest.mark.parametrize(
+    ("office", "number", "kind", "cited"),
+    [
+        ("JP", "2006-27182", "", "JP2006027182A"),
+        ("JP", "7-27182", "A", "JPH0727182A"),
+        ("JP", "A-62-271828", "A", "JPS62271828A"),
+        ("WO", "WO 98/27182", "", "WO1998027182A1"),
+        ("WO", "WO-2012/027182 A1", "A1", "WO2012027182A1"),
+        ("KR", "10-2015-0027182", "A", "KR20150027182A"),
+        ("DE", "27 18 281", "", "DE2718281A1"),
+    ],
+)
+def test_a_foreign_citation_names_the_cited_document(read_file, office, number, kind, cited):
+    [event] = read_file("a.xml", grant_with(f"<patcit>{us_document(office, number, kind)}</patcit>"))
+    assert invention_key(event.cited[-1]) == invention_key(cited)
+
+
+def test_symbols_in_the_fixed_columns_of_2005(read_file):
+    front = """<classification-ipc><main-classification>C07D  112</main-classification>
+    <further-classification>H01M 10052</further-classification></classification-ipc>"""
+    assert read_file("a.xml", grant_with(front))[0].ipc == ["E04H15/62", "C07D1/12", "H01M10/052"]
+
+
+def test_the_exchange_format_of_ops(read_file):
+    text = f"""<o:world-patent-data xmlns:o="urn:ops" xmlns="urn:exchange"><exchange-documents>
+    <exchange-document country="EP" doc-number="2718281" kind="A1" family-id="27"><bibliographic-data>
+    <publication-reference>{us_document("EP", "2718281", "A1", "20140416")}</publication-reference>
+    <application-reference>{us_document("EP", "12727182", "A")}
+    <document-id><doc-number>EP20120727182</doc-number><date>20120605</date></document-id>
+    </application-reference><priority-claims><priority-claim>
+    <document-id><doc-number>US201161271828P</doc-number><date>20110607</date></document-id>
+    <document-id><doc-number>61271828</doc-number></document-id></priority-claim></priority-claims>
+    <patent-classifications><patent-classification><classification-scheme scheme="CPCI"/>
+    <classification-symbol>E04H 15/62</classification-symbol></patent-classification>
+    <patent-classification><classification-scheme scheme="FI"/>
+    <classification-symbol>E04H 15/64</classification-symbol></patent-classification></patent-classifications>
+    <parties><applicants><applicant data-format="epodoc"><applicant-name><name>PEGS LTD [GB]</name>
+    </applicant-name></applicant></applicants></parties>
+    <invention-title lang="de">Hering</invention-title><invention-title lang="en">Peg</invention-title>
+    <references-cited><citation><patcit>{us_document("DE", "2718281", "A1")}</patcit></citation>
+    </references-cited></bibliographic-data><abstract lang="en"><p>It holds.</p></abstract>
+    </exchange-document></exchange-documents></o:world-patent-data>"""
+    assert read_file("a.xml", text) == [
+        Event(
+            id="EP2718281A1",
+            application_number="EP12727182",
+            family_id="27",
+            title="Peg",
+            abstract="It holds.",
+            filing_date="2012-06-05",
+            priority_date="2011-06-07",
+            publication_date="2014-04-16",
+            priority_numbers=["US61/271828"],
+            cpc=["E04H15/62"],
+            applicants=["PEGS LTD"],
+            cited=["DE2718281A1"],
+        )
+    ]
+
+
+def test_a_document_cut_anywhere_is_one_bad_record_and_no_event(read_file):
+    whole = grant().rstrip()
+    for end in range(len(DECLARATION), len(whole), 13):
+        bad, event = read_file("a.xml", f"{whole[:end]}\n{grant('09000002')}")
+        assert (isinstance(bad, Event), event.id) == (False, "US9000002B2")
+
+
+@pytest.mark.parametrize("fault", ["<i>", "</i>", "a & b", "<x:i/>", "\x01", "&文件;"])
+def test_a_malformed_patent_in_a_wrapper_spares_those_before_it(read_file, fault):
+    event, bad = read_file("a.xml", f"<batch>{EPO}{EPO.replace('A peg.', fault)}</batch>")
+    assert event.claims == ["1. A peg."]
+    assert "not well formed" in bad.cause
 
 
 def test_patents_inside_any_wrapper(read_file):
