@@ -3,11 +3,13 @@
 import calendar
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import date, datetime
 
 from schemas.errors import InvalidInputError
 
 FIRST_YEAR, LAST_YEAR = 1600, 2199
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 _LONGEST = 64
 _UNKNOWN = re.compile(r"[-—–0/. :]*|n/?a|null|none|nan|nat|unknown|无|未知|9999\D?12\D?31|00010101")
 _TIME = re.compile(
@@ -25,6 +27,8 @@ _MONTH_NAME = re.compile(
     r"(?:(\d{1,2})(?:st|nd|rd|th)?[-,/ ]{1,2})?(\d{4})",
     re.ASCII,
 )
+_SHORT_NAMED = re.compile(r"(\d\d?)[-/ ]([a-z]{3})[-/ ](\d\d)", re.ASCII)
+_THREE_NUMBERS = re.compile(r"(\d\d?) ?[-./] ?(\d\d?) ?[-./] ?(\d{4}|\d\d?)", re.ASCII)
 _SHORT_YEAR = "is ambiguous: its year has two digits; write it as YYYY-MM-DD"
 # Not calendar.month_name, which follows the locale.
 _MONTHS = "january february march april may june july august september october november december"
@@ -44,7 +48,7 @@ def parse_date(value: object, *, latest: bool = False) -> date | None:
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, str | int) or len(text := str(value)) > _LONGEST:
         raise InvalidInputError("is not a date; write it as YYYY-MM-DD")
-    text = _TIME.sub("", " ".join(unicodedata.normalize("NFKC", text).lower().split()))
+    text = _without_time(text)
     if _UNKNOWN.fullmatch(text):
         return None
     year, month, day = _numbers(text)
@@ -60,10 +64,47 @@ def parse_date(value: object, *, latest: bool = False) -> date | None:
         raise InvalidInputError("names a day that does not exist; write it as YYYY-MM-DD") from None
 
 
+def date_readings(value: object, *, usual_only: bool = True) -> dict[str, date]:
+    """What a date such as 03/05/14 means in each order that it fits. Empty for any other form.
+
+    `usual_only` leaves out readings with a two-digit year first that no spreadsheet would have meant.
+    """
+    if not isinstance(value, str) or len(value) > _LONGEST:
+        return {}
+    text = _without_time(value)
+    months = [name[:3] for name in _MONTHS.split()]
+    if (named := _SHORT_NAMED.fullmatch(text)) and named[2] in months:
+        first, second, third = named[1], str(months.index(named[2]) + 1), named[3]
+    elif match := _THREE_NUMBERS.fullmatch(text):
+        first, second, third = match.groups()
+    else:
+        return {}
+    parts = {"dmy": (third, second, first), "mdy": (third, first, second), "ymd": (first, second, third)}
+    readings = {}
+    for order, (year, month, day) in parts.items():
+        with suppress(ValueError):
+            if len(year) > 1 and len(day) <= 2 and not (named and order == "mdy"):
+                readings[order] = date(_whole_year(year), int(month), int(day))
+    unusual = "ymd" in readings and (named or "." in text or readings["ymd"].year < 1950)
+    if usual_only and unusual and len(readings) > 1:
+        del readings["ymd"]
+    return readings
+
+
 def months_after(day: date, months: int) -> date:
     """The same day so many months on, or that month's last day if it is shorter (Rule 131 EPC)."""
     year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
     return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
+
+
+def _without_time(text: str) -> str:
+    return _TIME.sub("", " ".join(unicodedata.normalize("NFKC", text).lower().split()))
+
+
+def _whole_year(digits: str) -> int:
+    """Two digits name the latest such year, up to two years ahead, as a planned publication may be."""
+    latest = date.today().year + 2
+    return int(digits) if len(digits) > 2 else latest - (latest - int(digits)) % 100
 
 
 def _numbers(text: str) -> tuple[int, int, int]:
@@ -84,7 +125,7 @@ def _numbers(text: str) -> tuple[int, int, int]:
         for number, name in enumerate(_MONTHS.split(), start=1):
             if name.startswith(match[2]):
                 return int(match[4]), number, int(match[1] or match[3] or 0)
-    if re.fullmatch(r"\d\d?[-/ ][a-z]{3}[-/ ]\d\d", text):
+    if _SHORT_NAMED.fullmatch(text):
         raise InvalidInputError(_SHORT_YEAR)
     if re.fullmatch(r"\d{5}(?:\.\d+)?", text):
         raise InvalidInputError(

@@ -1,114 +1,65 @@
-"""What the columns of a patent table mean, under the usual Chinese and English headers."""
+"""Turns a table's row, or a JSON object, into an event's fields."""
 
-import ast
 import re
-import unicodedata
-import warnings
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
+from console.readers.cells import (
+    SEPARATOR,
+    applications_in,
+    as_list,
+    cell_value,
+    dates_in,
+    numbers_in,
+    split_date,
+    without_markup,
+)
+from console.readers.headers import LONGEST_HEADER, TEXT_FIELDS, header_key, meaning_of
+from console.readers.identity import settle_numbers
+from console.readers.reading import Reading
 from schemas.dates import parse_date
 from schemas.errors import InvalidInputError
-from schemas.numbers import is_publication_number
+from schemas.event import Event
 
-# Best first: a row takes each field from the first of these columns that it fills.
-_HEADERS = {
-    "id": "id, patent id, filing id, document id, doc id",
-    "publication_number": (
-        "公开(公告)号, 公开号, 公布号, 申请公布号, 公告号, 授权公告号, 文献号, 公開(公告)號, 公開號, 公告號, "
-        "display key, publication number, publication no, pub no, document number, patent number, patent no, "
-        "专利号, 專利號"
-    ),
-    "application_number": (
-        "申请号, 专利申请号, 申请(专利)号, 申請號, application number, application no, app no, appl no, "
-        "application id"
-    ),
-    "type": "event type, type",
-    "revision": "revision",
-    "title": (
-        "标题, 名称, 发明名称, 专利名称, 发明创造名称, 标题(中文), 標題, 名稱, 專利名稱, 發明名稱, title, "
-        "invention title, patent title, title (original language), 标题(译)(简体中文), 标题(翻译), "
-        "标题(英文), 标题(译)(English), title (English)"
-    ),
-    "abstract": (
-        "摘要, 专利摘要, 摘要(中文), 摘要文本, abstract, patent abstract, abstract (original language), "
-        "摘要(译)(简体中文), 摘要(翻译), 摘要(英文), 摘要(译)(English), abstract (English)"
-    ),
-    "claims": (
-        "权利要求, 权利要求书, 權利要求, 申請專利範圍, claims, claims (English), claim text, 独立权利要求, "
-        "independent claims, 主权项, 主權項, 首项权利要求, 第一权利要求, 首权, first claim, claim 1, claim"
-    ),
-    "filing_date": (
-        "申请日, 申请日期, 申請日, filing date, application date, date filed, filed, filing/creation date"
-    ),
-    "priority_date": (
-        "最早优先权日, 优先权日, 优先权日期, 優先權日, earliest priority date, earliest priority, "
-        "priority date, priority dates"
-    ),
-    "priorities": "优先权, 优先权信息, 優先權, priority, priorities, priority data, priority details",
-    "publication_date": (
-        "公开(公告)日, 公开(公告)日期, 公开日, 公开日期, 公布日, 申请公布日, 公告日, 授权公告日, "
-        "公開(公告)日, 公開日, publication date, date published, pub date, published, patent date, grant date"
-    ),
-    "family_id": "family id, simple family id, docdb family id, 简单同族id, 简单同族编号, 同族id",
-    "family_members": "simple family members",
-    "main_ipc": "IPC主分类号, 主分类号, IPC主分类, 主IPC, 主分類號, main ipc, ipc main, primary ipc",
-    "ipc": (
-        "IPC分类号, 分类号, 国际分类号, IPC分类, 分類號, IPC分類號, ipc, ipcr, ipc code, ipc codes, "
-        "ipc class, ipc classification, ipc classifications, ipcr classifications"
-    ),
-    "cpc": "CPC分类号, CPC分类, cpc, cpc code, cpc codes, cpc classification, cpc classifications",
-    "applicants": (
-        "申请人, 申请(专利权)人, 原始申请(专利权)人, [标]原始申请(专利权)人, 当前申请(专利权)人, "
-        "[标]当前申请(专利权)人, 专利权人, 申請人, applicants, applicant, assignees, assignee, "
-        "original assignee, current assignee, owners"
-    ),
-    "cited": (
-        "引用专利, 引证专利, 对比文件, 参考文献, cited, cited patents, cites patents, patent citations, "
-        "backward citations, references cited, citations"
-    ),
-}
-_TEXT_FIELDS = ("title", "abstract", "claims")
-_NUMBER_FIELDS = ("id", "publication_number", "application_number")
+_NUMBER_FIELDS = ("id", "publication_number", "application_number", "application_id")
+_DATE_FIELDS = ("filing_date", "priority_date", "publication_date", "first_publication_date")
+# Every filled column of these counts. Any other field takes its best one.
+_APPLICATION_LISTS = ("priorities", "priority_numbers", "parents")
+_LIST_FIELDS = (*_APPLICATION_LISTS, "claims", "applicants", "cited", "ipc", "cpc")
 # A data frame saves 7 as "7.0" if its column has a gap. Not ids, where ".0" may be a check digit.
-_WHOLE_NUMBER_FIELDS = ("family_id", "revision", "filing_date", "priority_date", "publication_date")
+_WHOLE_NUMBER_FIELDS = ("family_id", "revision", *_DATE_FIELDS)
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
-_LONGEST_HEADER = 80
-
-_EMPTY = re.compile(r"[-–—/]{0,2}|#?n/a|null|nan|none|无", re.IGNORECASE)
-_FORCED_TEXT = re.compile(r'="(.*)"')
-_ROUNDED = re.compile(r"\d[.,]\d+E\+?\d\d|\dE\+\d\d", re.IGNORECASE)
-_KIND_OF_PATENT = re.compile(
-    r"patent|application|grant|utility|design|plant|reissue|invention|发明|实用|外观|^[a-z]\d?$",
+_DAY_NUMBER = re.compile(r"(\d{5})(?:\.\d+)?")
+_KIND_OF_DOCUMENT = re.compile(
+    r"(?!.*(?:withdr|撤))(?:[a-z]\d?$|.*(?:patent|application|grant|utility|design|plant|reissue|invention|report"
+    r"|abstract|certificate|registration|defensive|translation|correction|unknown|ambiguous|other|spc|tvpp|pct"
+    r"|[发發]明|实用|新型|外观|[设設][计計]|授权|检索报告))",
     re.IGNORECASE,
 )
-_SEPARATOR = re.compile(r"[;；|\n]")
-_CITATION_SEPARATOR = re.compile(r"[;；|\n，、]|,(?!\d{3}(?!\d))")
-_CITATION = re.compile(r"(?!\d{4}[-./]\d\d?[-./])(?=\D*\d)[ -~]{1,100}")
-_DATE_IN_TEXT = re.compile(r"(?<![\d./-])(?:19|20)\d\d([-./])\d\d?\1\d\d?(?![\d./-])")
-
-
-def header_key(header: object) -> str:
-    """A header without its case, spacing and punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(header)[:_LONGEST_HEADER]).casefold())
-
-
-_MEANINGS = {
-    header_key(header): (field, rank)
-    for field, headers in _HEADERS.items()
-    for rank, header in enumerate(headers.split(", "))
-}
+# Where BigQuery keeps the value of a nested record.
+_INNER_KEYS = ("text", "code", "name", "publication_number", "application_number")
 
 
 class Columns:
-    """Reads a table's rows as events' fields, given its header row."""
+    """Reads rows under one header. In JSON the keys are the header, and text stays as it was sent."""
 
-    def __init__(self, headers: Sequence[object]) -> None:
-        keys = map(header_key, headers)
-        self._positions: dict[str, list[int]] = {}
-        for (field, _), position in sorted((_MEANINGS[k], i) for i, k in enumerate(keys) if k in _MEANINGS):
-            self._positions.setdefault(field, []).append(position)
+    def __init__(
+        self,
+        headers: Sequence[object],
+        reading: Reading,
+        *,
+        is_json: bool = False,
+        sheet: str = "",
+        epoch: date | None = None,
+    ) -> None:
+        self._headers = ["" if header is None else str(header).strip()[:LONGEST_HEADER] for header in headers]
+        self._reading, self._is_json, self._sheet, self._epoch = reading, is_json, sheet, epoch
+        self._keys = [header_key(header) for header in self._headers]
+        # An event's own keys mean in a file what they mean on the queue.
+        self._own = {i for i, name in enumerate(self._headers) if is_json and name in Event.model_fields}
+        self._positions = self._assign()
+        self._noted = False
 
     @property
     def has_number(self) -> bool:
@@ -117,81 +68,146 @@ class Columns:
     @property
     def has_text(self) -> bool:
         """Withdrawals need no text, so a table that gives the events' types needs none either."""
-        return any(field in self._positions for field in (*_TEXT_FIELDS, "type"))
+        return any(field in self._positions for field in ("title", "abstract", "claims", "type"))
 
     def read(self, cells: Sequence[object]) -> dict[str, Any]:
+        if not self._noted:
+            self._note_columns()
         fields: dict[str, Any] = {}
+        dates: list[tuple[str, int, object]] = []
+        claimed: list[Any] = []
         for field, positions in self._positions.items():
-            values = (_value(cells[position]) for position in positions if position < len(cells))
-            if (value := next((value for value in values if value is not None), None)) is not None:
-                fields[field] = value
+            for position in positions:
+                value = self._value(field, position, cells[position]) if position < len(cells) else None
+                if value is None:
+                    continue
+                self._reading.note(self._headers[position], field)
+                if field in _DATE_FIELDS:
+                    several = dates_in(value) if isinstance(value, str) else [value]
+                    dates += [(field, position, one) for one in several]
+                elif field in _APPLICATION_LISTS and position not in self._own:
+                    for number, day in _applications(field, value):
+                        claimed += [number] if number else []
+                        dates += [("priorities", position, day)] if day and field != "parents" else []
+                elif field == "first_publication_number" and position not in self._own:
+                    for fields[field], day in applications_in(str(value))[:1]:
+                        dates += [("first_publication_date", position, day)] if day else []
+                else:
+                    fields.setdefault(field, value)
+                if field not in _APPLICATION_LISTS:
+                    break
 
-        _settle_numbers(fields)
-        for field in fields.keys() & _WHOLE_NUMBER_FIELDS:
-            if whole := _WHOLE_NUMBER.fullmatch(str(fields[field])):
-                fields[field] = whole[1]
-        for field in _TEXT_FIELDS:
-            if field in fields:
-                fields[field] = str(fields[field])
-        for field in ("claims", "applicants", "cited"):
-            if field in fields:
-                fields[field] = _as_list(str(fields[field]))
-        if isinstance(fields.get("cited"), str):
-            entries = map(str.strip, _CITATION_SEPARATOR.split(fields["cited"]))
-            fields["cited"] = [entry for entry in entries if _CITATION.fullmatch(entry)]
-        fields["ipc"] = [str(fields.pop(field)) for field in ("main_ipc", "ipc") if field in fields]
-        fields["cpc"] = str(fields.get("cpc", ""))
-        fields["priority_date"] = _first_priority(fields.get("priority_date"), fields.pop("priorities", ""))
-        if members := str(fields.pop("family_members", "")):
+        fields |= self._earliest(dates)
+        fields.setdefault("priority_numbers", claimed)
+        # PatentsView, whose header this is, holds only US documents and names no office.
+        if "wipokind" in self._keys:
+            fields.setdefault("office", "US")
+        settle_numbers(fields, keep_id=self._is_json or "id" in self._reading.chosen)
+        if "main_ipc" in fields:
+            others = fields.get("ipc", [])
+            fields["ipc"] = [str(fields.pop("main_ipc")), *(others if isinstance(others, list) else [others])]
+        if members := fields.pop("family_members", None):
             # Every member lists the same members, so the least of them names the family.
-            fields.setdefault(
-                "family_id", min(filter(None, map(str.strip, _SEPARATOR.split(members))), default=None)
-            )
-        # In a database's export, "Type" is the kind of patent. Any other value is the event's to judge.
-        if _KIND_OF_PATENT.search(str(fields.get("type"))):
-            del fields["type"]
-        return {field: value for field, value in fields.items() if value not in (None, "", [])}
+            names = members if isinstance(members, list) else SEPARATOR.split(str(members))
+            fields.setdefault("family_id", min(filter(None, (str(n).strip() for n in names)), default=None))
+        return {field: value for field, value in fields.items() if value is not None and value != []}
 
+    def _assign(self) -> dict[str, list[int]]:
+        meanings = [meaning_of(header) for header in self._headers]
+        # Alone, these two headers could mean anything. With "kind" they are PatentsView's.
+        if {"number", "kind"} <= set(self._keys):
+            vague = {"number": ("publication_number", 1000), "date": ("publication_date", 1000)}
+            meanings = [vague.get(key, meaning) for key, meaning in zip(self._keys, meanings, strict=True)]
+        ranked = sorted((i not in self._own, meaning, i) for i, meaning in enumerate(meanings) if meaning)
+        chosen = {
+            field: [i for i, key in enumerate(self._keys) if header and key == header_key(header)]
+            for field, header in self._reading.chosen.items()
+        }
+        positions: dict[str, list[int]] = {}
+        for _, (field, _), position in ranked:
+            if not any(position in taken for taken in chosen.values()):
+                positions.setdefault(field, []).append(position)
+        positions |= {f: found for f, found in chosen.items() if found or not self._reading.chosen[f]}
+        return {field: found for field, found in positions.items() if found}
 
-def _value(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
-    text = cell.replace("\0", " ").strip()
-    if forced := _FORCED_TEXT.fullmatch(text):
-        text = forced[1]
-    return None if _EMPTY.fullmatch(text) else text
+    def _note_columns(self) -> None:
+        self._noted = True
+        for header in self._headers:
+            self._reading.note(header)
+        # A field's best column is in use even while it is empty. "Type" may turn out to be another thing.
+        for field, positions in self._positions.items():
+            for position in positions if field in _APPLICATION_LISTS else positions[:1]:
+                self._reading.note(self._headers[position], None if field == "type" else field)
 
+    def _value(self, field: str, position: int, cell: object) -> object:
+        """None if the cell gives nothing."""
+        # In a database's export, "Type" is the kind of document. Any other value is the event's to judge.
+        if field == "type" and self._keys[position] == "type" and _KIND_OF_DOCUMENT.match(str(cell or "")):
+            return None
+        if position in self._own and field not in _DATE_FIELDS:
+            return None if cell == "" and field in ("id", *TEXT_FIELDS) else _unnested(field, cell)
+        value = cell_value(cell)
+        if value is None or (isinstance(value, bool | dict) and position not in self._own):
+            return None
+        if self._is_json and isinstance(cell, str) and field in ("title", "abstract"):
+            return cell
+        if isinstance(value, str) and field in _LIST_FIELDS:
+            value = as_list(value)
+        if isinstance(value, list):
+            value = _unnested(field, value)
+            return ";".join(map(str, value)) if field in _DATE_FIELDS and isinstance(value, list) else value
+        if field in _WHOLE_NUMBER_FIELDS and (whole := _WHOLE_NUMBER.fullmatch(str(value))):
+            return whole[1]
+        if field in ("claims", "cited") and re.fullmatch(r"\d{1,3}", str(value)):
+            return None  # A count of them.
+        if field == "cited":
+            return numbers_in(str(value))
+        if field == "application_number":
+            return split_date(SEPARATOR.split(str(value))[0])[0]
+        if field in TEXT_FIELDS and not self._is_json:
+            return cell_value(without_markup(str(value), "\n" if field == "claims" else " "))
+        return str(value) if field in (*TEXT_FIELDS, "ipc", "cpc") else value
 
-def _settle_numbers(fields: dict[str, Any]) -> None:
-    for field in (*_NUMBER_FIELDS, "family_id"):
-        if _ROUNDED.fullmatch(str(fields.get(field))):
-            raise InvalidInputError(f"{field} was rounded by a spreadsheet; export that column again as text")
-    publication = fields.pop("publication_number", None)
-    # Beside a patent's number, an "ID" of digits alone counts the rows, and the next file will repeat it.
-    if publication and str(fields.get("id")).isdigit() and is_publication_number(str(publication)):
-        del fields["id"]
-    fields.setdefault("id", publication or fields.get("application_number"))
-
-
-def _as_list(cell: str) -> str | list[Any]:
-    """Data-frame libraries save a list as "['a', 'b']"."""
-    if cell == "[]" or (cell.startswith(("['", '["')) and cell.endswith("]")):
-        with warnings.catch_warnings(action="ignore"):
+    def _earliest(self, dates: Sequence[tuple[str, int, object]]) -> dict[str, date]:
+        """Each field's earliest date. Every date is looked at, even after a bad one, to settle its column."""
+        days: dict[str, date] = {}
+        faults = []
+        for field, position, value in dates:
+            column = self._sheet, self._keys[position]
             try:
-                return list(ast.literal_eval(cell))
-            except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-                return cell
-    return cell
+                if self._epoch and (number := _DAY_NUMBER.fullmatch(str(value))):
+                    value = self._epoch + timedelta(days=int(number[1]))
+                value = self._reading.dates.settle(column, value, in_text=field == "priorities")
+                if day := parse_date(value, latest=field.endswith("publication_date")):
+                    days[field] = min(day, days.get(field, day))
+            except InvalidInputError as error:
+                faults.append((field, error))
+        # The dates among the priority details count only where no column gives the priority date.
+        for field, fault in faults:
+            if field != "priorities":
+                raise InvalidInputError(f"{field} {fault}")
+            if "priority_date" not in days:
+                raise InvalidInputError(f"priority_date {fault}")
+        if "priorities" in days:
+            days.setdefault("priority_date", days.pop("priorities"))
+        return days
 
 
-def _first_priority(dates: object, details: object) -> object:
-    """The earliest of the dates in one cell, or of those among "2011.05.31 JP 2011-121234; …"."""
-    if dates is None and isinstance(details, str):
-        found: list[object] = [match[0] for match in _DATE_IN_TEXT.finditer(details)]
-    else:
-        found = [*_SEPARATOR.split(dates)] if isinstance(dates, str) else [dates or details]
-    try:
-        days: list[date] = [day for day in map(parse_date, found) if day]
-    except InvalidInputError as error:
-        raise InvalidInputError(f"priority_date {error}") from None
-    return min(days, default=None)
+def _applications(field: str, value: object) -> Sequence[tuple[str, object]]:
+    """Each claimed application's number and date. A column called "Priority" may hold just a date."""
+    is_date = isinstance(value, date) or re.fullmatch(r"(?:19|20)\d{6}|\d\d?([-./])\d\d?\1\d\d", str(value))
+    if field == "priorities" and is_date:
+        return [("", value)]
+    return applications_in(";".join(map(str, value)) if isinstance(value, list) else str(value))
+
+
+def _unnested(field: str, value: object) -> object:
+    """The values in a list of records, such as [{"code": "A01G9/12"}]. Of a text's languages, the first."""
+    if field not in (*_LIST_FIELDS, *TEXT_FIELDS) or not isinstance(value, list):
+        return value
+    if not value or not all(isinstance(item, dict) and item.keys() & _INNER_KEYS for item in value):
+        return value or None
+    values = [next((item[key] for key in _INNER_KEYS if item.get(key)), None) for item in value]
+    if field in ("title", "abstract") or (field == "claims" and "language" in value[0]):
+        return values[0]
+    return [one for one in values if one]

@@ -46,7 +46,7 @@ def test_load_run_and_show_agree_on_the_contracts_shape(patsift):
     assert patsift("load", write("back.jsonl", patent("US1A"), patent("US2A", "hive"))) == (
         0,
         "Loaded 2.\n",
-        "",
+        "back.jsonl:\n  read: id; title; abstract; filing_date; publication_date\n",
     )
     new = write("new.jsonl", filing("CN202610000001.X", filing_date="2026-03-01"))
     assert patsift("run", new, "--output", "out.jsonl") == (0, "", "")

@@ -77,7 +77,8 @@ def test_a_stray_byte_costs_one_record(read_file):
 def test_a_file_that_cannot_be_read_is_one_bad_record(read_file, tmp_path):
     assert "No such file" in next(read_events(tmp_path / "absent.jsonl")).cause
     assert "directory" in next(read_events(tmp_path)).cause
-    assert "save it as .xlsx" in read_file("a.xls", b"\xd0\xcf")[0].cause
+    assert "save it as .xlsx" in read_file("a.ods", b"PK")[0].cause
+    assert "damaged" in read_file("a.xls", b"\xd0\xcf")[0].cause
     assert "damaged" in read_file("a.xlsx", b"id,title")[0].cause
     assert "is unknown" in read_file("a.csv", "id,title", encoding="klingon")[0].cause
     assert "cut short" in read_file("a.jsonl.gz", gzip.compress(FIRST.encode())[:-9])[-1].cause

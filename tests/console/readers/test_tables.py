@@ -105,6 +105,7 @@ def test_a_chinese_export(read_file):
         title="木钉",
         ipc=["E04H15/62", "F16B15/00"],
         priority_date="2012-02-03",
+        priority_numbers=["JP 2012-123456", "US 61/500,001"],
         cited=["CN 1314159 A", "US 3,141,592 A"],
     )
 
