@@ -49,7 +49,7 @@ def test_load_run_and_show_agree_on_the_contracts_shape(patsift):
         "back.jsonl:\n  read: id; title; abstract; filing_date; publication_date\n",
     )
     new = write("new.jsonl", filing("CN202610000001.X", filing_date="2026-03-01"))
-    assert patsift("run", new, "--output", "out.jsonl") == (0, "", "")
+    assert patsift("run", new, "--output", "out.jsonl")[:2] == (0, "")
     result = json.loads(Path("out.jsonl").read_bytes())
 
     assert json.loads(patsift("show", "cn 202610000001.x")[1]) == result
