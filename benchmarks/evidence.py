@@ -41,7 +41,9 @@ def report(encoder: Encoder, name: str, filings: Sequence[Event], hits: Sequence
     for filing, events in zip(filings, hits, strict=True):
         started = time.process_time()
         made.append(
-            claim_chart(encoder, filing, [(Hit(id=e.id, score=1, timing="before"), e) for e in events])
+            claim_chart(
+                encoder, filing, [(Hit(id=e.id, score=1, timing="before"), e) for e in events], combinable=()
+            )
         )
         seconds.append(time.process_time() - started)
     columns = [column for chart in made for column in chart.hits]

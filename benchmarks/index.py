@@ -62,7 +62,7 @@ def process(index: Index, filings: Sequence[Document], rarity: Rarity, meter: Me
     with meter.step("get"):
         index.get([(candidate.card.side, candidate.card.key) for best in found for candidate in best[:30]])
     for filing, best in zip(filings, found, strict=True):
-        hits = [Hit(id=hit.card.id, score=hit.relevance, timing=hit.timing) for hit in best[:20]]
+        hits = [Hit(id=hit.card.id, score=hit.relevance, timing=hit.citability.timing) for hit in best[:20]]
         filing.result = Result(id=filing.event.id, prior_art=hits)
     with meter.step("write"):
         index.write(filings)

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Iterator
 
-from console.progress import with_progress
+from console.progress import say, with_progress
 from schemas.batches import batched
 from schemas.event import Event
 from schemas.result import Result
@@ -26,7 +26,9 @@ def run_filings(pipeline: Pipeline, events: Iterable[Event], batch_size: int) ->
     # The input is read twice, and may be a pipe or too large for memory. This file has no name to leak.
     with tempfile.TemporaryFile() as spool:
         for batch in _keeping_clusters(pipeline, with_progress(events, "Reading", "filings"), batch_size):
-            pipeline.admit(batch)
+            for outcome in pipeline.admit(batch):
+                if outcome.reason:
+                    say(f"patsift: {outcome.id}: {outcome.reason}")
             filings = [event for event in batch if event.type != "withdrawn"]
             spool.writelines(f"{event.to_json()}\n".encode() for event in filings)
             total += len(filings)

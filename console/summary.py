@@ -14,7 +14,7 @@ HITS_SHOWN = 4
 _TIMINGS = {
     "before": "published before the priority date",
     "intermediate": "published between the priority and filing dates (category P)",
-    "conflicting": "filed earlier but not published in time; novelty only (category E)",
+    "conflicting": "filed earlier but not published in time (category E); counts if filed at the same office",
     "same_day": "filed on the same day; possible double patenting",
     "undated": "lacks the dates needed to tell",
 }

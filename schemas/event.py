@@ -13,7 +13,16 @@ from schemas.claims import split_claims
 from schemas.dates import parse_date
 from schemas.errors import InvalidInputError
 from schemas.ipc import symbols_in
-from schemas.numbers import application_key, document_key, invention_key, kin_key
+from schemas.numbers import (
+    MAJOR_OFFICES,
+    application_key,
+    application_office,
+    document_key,
+    invention_key,
+    is_publication_number,
+    kin_key,
+    office_of,
+)
 from schemas.text import Language, language_of
 from schemas.timing import Dates
 
@@ -91,20 +100,49 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
         return document_key(self.id)
 
     @property
+    def office(self) -> str | None:
+        """The office that its numbers name."""
+        return office_of(self.id) or application_office(self.application_number or self.id)
+
+    @property
     def kin(self) -> tuple[str, ...]:
         """Two events are one invention, or one family, if they share any of these keys."""
+        return self.kin_at(None)
+
+    def kin_at(self, office: str | None) -> tuple[str, ...]:
+        """`kin`, for a filing that is known to have been made at this office."""
         keys = [f"invention:{invention_key(self.id)}", kin_key(self.id)]
-        if self.application_number:
-            keys.append(f"application:{application_key(self.application_number, id=self.id)}")
-            # A pending filing's docket id names no office, so a bare number must also meet as it is.
-            keys.append(f"application:{application_key(self.application_number)}")
+        if self.first_publication_number:
+            keys.append(kin_key(self.first_publication_number))
+        if number := self.application_number:
+            keys.append(f"application:{application_key(number, id=self.id)}")
+            if self.office is None:
+                # A docket id with a bare number must meet its publication, whichever office made that.
+                offices = [office] if office else MAJOR_OFFICES
+                keys += [f"application:{application_key(code + number)}" for code in offices]
         if self.family_id:
             keys.append(f"family:{self.family_id}")
         return tuple(dict.fromkeys(keys))
 
     @property
+    def priority_keys(self) -> tuple[str, ...]:
+        """For each application whose date it claims, the key that this application has in its `kin`."""
+        keys = []
+        for number in self.priority_numbers:
+            keys.append(f"application:{application_key(number, id=self.id)}")
+            if is_publication_number(number):
+                keys.append(kin_key(number))
+        return tuple(dict.fromkeys(keys))
+
+    @property
     def dates(self) -> Dates:
-        return Dates(self.filing_date, self.priority_date, self.publication_date)
+        publications = filter(None, (self.first_publication_date, self.publication_date))
+        return Dates(self.filing_date, self.priority_date, min(publications, default=None))
+
+    @property
+    def takes_stored_revision(self) -> bool:
+        """A withdrawal that gives no revision withdraws whichever is stored."""
+        return self.type == "withdrawn" and "revision" not in self.model_fields_set
 
     @property
     def language(self) -> Language:
@@ -112,6 +150,9 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
 
     def to_json(self) -> str:
         """One line that `parse_event` reads back to an equal event."""
+        if self.type == "withdrawn":
+            # For a withdrawal, revision 0 and no revision mean different things.
+            return self.model_dump_json(exclude_unset=True)
         return self.model_dump_json(exclude_defaults=True)
 
     @model_validator(mode="before")

@@ -38,7 +38,7 @@ class ChartedHit(BaseModel):
         if self.category is None:
             return "R"
         if self.timing == "conflicting":
-            return "E" if self.category == "X" else "A,E"
+            return "E" if self.category == "X" else f"{self.category},E"
         return f"{self.category},P" if self.timing == "intermediate" else self.category
 
 

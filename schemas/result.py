@@ -37,6 +37,9 @@ class Hit(BaseModel):
     score: float
     views: Views = Views()
     timing: Timing
+    same_office: bool | None = Field(
+        default=None, description="Of the filing's own office, or a WO. Null if either office is unknown."
+    )
     family: list[str] = Field(default=[], description="Other members that also pass the date rules.")
     cited_by: list[str] = Field(default=[], description="Similar, earlier, published patents that cited it.")
 

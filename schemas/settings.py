@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     ipc_scheme: Path | None = None
     effect_words: Path | None = None
 
+    office: str | None = Field(default=None, pattern=r"^[A-Za-z]{2}$")
     top: int = Field(default=20, ge=1, le=500)
     rerank: int = Field(default=20, ge=0, le=500)
     batch_size: int = Field(default=64, ge=1, le=1000)
@@ -41,6 +42,11 @@ class Settings(BaseSettings):
     def _expand_home_folder(cls, value: object) -> object:
         """No shell expands a "~" that comes from a unit file or is quoted."""
         return value.expanduser() if isinstance(value, Path) else value
+
+    @field_validator("office")
+    @classmethod
+    def _in_capitals(cls, code: str | None) -> str | None:
+        return code and code.upper()
 
     @property
     def models_folder(self) -> Path:

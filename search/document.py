@@ -13,11 +13,11 @@ from schemas.claims import independent_claims
 from schemas.effects import UNTAUGHT, Effects
 from schemas.event import Event
 from schemas.ipc import symbol_path
-from schemas.numbers import invention_key
+from schemas.numbers import invention_key, office_of
 from schemas.result import Result
 from schemas.terms import terms_of
 from schemas.text import Language
-from schemas.timing import Dates, cutoff_of
+from schemas.timing import Dates
 from search.filters import Not, OneOf
 from search.relevance import Scale
 
@@ -67,6 +67,12 @@ class Card(NamedTuple):
     floor: float | None = None
     foreign_floor: float = -1
     word_floor: float = 0
+    office: str | None = None
+    priorities: tuple[str, ...] = ()
+
+    @property
+    def related_keys(self) -> tuple[str, ...]:
+        return (*self.kin, *self.priorities)
 
     def pack(self) -> str:
         dates = [day.toordinal() if day else None for day in self.dates]
@@ -76,7 +82,8 @@ class Card(NamedTuple):
     def unpack(cls, packed: str) -> "Card":
         side, key, id_, kin, language, days, ipc, cites, *freshness = json.loads(packed)
         dates = Dates(*[date.fromordinal(day) if day else None for day in days])
-        return cls(side, key, id_, tuple(kin), language, dates, tuple(ipc), cites, *freshness)
+        card = cls(side, key, id_, tuple(kin), language, dates, tuple(ipc), cites, *freshness)
+        return card._replace(office=card.office or office_of(id_), priorities=tuple(card.priorities))
 
 
 class ViewTerms(NamedTuple):
@@ -156,6 +163,8 @@ class Document:
             freshness.floor,
             freshness.foreign_floor,
             freshness.scale.match_for(freshness.bar),
+            event.office,
+            event.priority_keys,
         )
 
     @property
@@ -185,9 +194,9 @@ class Document:
         keywords: dict[str, list[str]] = {
             "key": [self.key],
             "invention": [invention_key(number) for number in numbers],
-            "kin": sorted(event.kin),
+            "kin": sorted({*event.kin, *event.priority_keys}),
             "side": [self.side],
-            "year": [str(day.year)] if (day := cutoff_of(event.dates)) else [],
+            "year": [str(day.year)] if (day := event.dates.filing or event.dates.publication) else [],
             "language": [event.language],
             "ipc_path": [*(symbol for path in own for symbol in path), *(event.ipc or event.cpc)],
             "applicant": list(event.applicants),

@@ -1,4 +1,4 @@
-"""Families in the index: documents that share a number, an application or a family id."""
+"""Families in the index: documents that share a number, an application, a priority or a family id."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ _MEMBERS_A_QUERY = 5000
 
 
 def members_by_kin(index: Index, keys: Iterable[str], sides: Sequence[Side]) -> dict[str, list[Card]]:
-    """The documents that carry each key of kinship, whatever their dates."""
+    """The documents that have or claim each key, whatever their dates."""
     queries = [
         Query(_MEMBERS_A_QUERY, AllOf([OneOf("kin", some), ONE_COPY]), sides)
         for some in batched(sorted(set(keys)), _KEYS_A_QUERY)
@@ -25,15 +25,43 @@ def members_by_kin(index: Index, keys: Iterable[str], sides: Sequence[Side]) -> 
     }
     members = defaultdict(list)
     for _, card in sorted(cards.items()):
-        for key in card.kin:
+        for key in card.related_keys:
             members[key].append(card)
     return members
 
 
-def kin_of(index: Index, filings: Sequence[Document], sides: Sequence[Side]) -> list[list[str]]:
-    """Each filing's keys of kinship, with those that only its other publications state."""
-    own = [filing.event.kin for filing in filings]
-    members = members_by_kin(index, (key for keys in own for key in keys), sides)
-    return [
-        sorted({*keys, *(more for key in keys for card in members[key] for more in card.kin)}) for keys in own
-    ]
+def related_keys(
+    index: Index, filings: Sequence[Document], sides: Sequence[Side], office: str | None
+) -> list[list[str]]:
+    """For each filing, the keys of what is never its prior art: itself, its family and its priorities.
+
+    Its other publications may state a family id or a priority that the filing itself does not.
+    """
+    own = [set(filing.event.kin_at(office)) for filing in filings]
+    members = members_by_kin(index, set().union(*own), sides)
+    related = []
+    for filing, kin in zip(filings, own, strict=True):
+        keys = kin.union(filing.event.priority_keys)
+        for member in (card for key in kin for card in members[key]):
+            # A later application that claims this one may claim strangers too.
+            if member.key != filing.key and not kin.isdisjoint(member.kin):
+                keys.update(_certain_keys(member))
+        related.append(sorted(keys))
+    return related
+
+
+def _certain_keys(member: Card) -> list[str]:
+    """With no office, a bare application number has a key for every office, and most name strangers."""
+    kin = [key for key in member.kin if member.office or not key.startswith("application:")]
+    return [*kin, *member.priorities]
+
+
+def first_of_each_family(cards: Iterable[Card]) -> list[Card]:
+    firsts = []
+    seen: set[str] = set()
+    for card in cards:
+        keys = card.related_keys
+        if seen.isdisjoint(keys):
+            firsts.append(card)
+        seen.update(keys)
+    return firsts

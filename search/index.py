@@ -77,6 +77,9 @@ class Documents(Protocol):
         others may have been stored.
         """
 
+    def delete(self, addresses: Sequence[Address]) -> None:
+        """Remove the documents, whatever their version, and leave no tombstone."""
+
     def refresh(self) -> None:
         """Make everything that has been written searchable."""
 
@@ -106,6 +109,8 @@ class Notes(Protocol):
 
     def write_note(self, shelf: str, key: str, note: Note) -> bool:
         """Store the note if its `version` is still current (None: it is new). False is a conflict."""
+
+    def delete_notes(self, shelf: str, keys: Sequence[str]) -> None: ...
 
 
 class Index(Documents, Notes, Protocol):

@@ -50,6 +50,12 @@ class LiveIndex:
 
         return self._call(write_to, [False] * len(documents)) if documents else []
 
+    def delete(self, addresses: Sequence[Address]) -> None:
+        self._call(lambda store: store.delete(addresses), None)
+        # A reindex copies writes, not deletions. If it copies one of these meanwhile, its count fails it.
+        for draft in self._backend.generations().drafts:
+            self._backend.store(draft).delete(addresses)
+
     def refresh(self) -> None:
         self._call(lambda store: store.refresh(), None)
 
@@ -95,6 +101,10 @@ class LiveIndex:
 
     def write_note(self, shelf: str, key: str, note: Note) -> bool:
         return self._backend.write_note(shelf, key, note)
+
+    def delete_notes(self, shelf: str, keys: Sequence[str]) -> None:
+        if keys:
+            self._backend.delete_notes(shelf, keys)
 
     def status(self) -> IndexStatus:
         live, drafts = self._backend.generations()

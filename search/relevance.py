@@ -6,6 +6,8 @@ docs/prior-art.md says how the weights were chosen.
 from typing import NamedTuple
 
 _PER_COSINE, _PER_GOOD_MATCH, _PER_CITATION = 10.0, 2.0, 3.0
+# A translation is this much farther than the same text, and shares no words to make up for it.
+_TRANSLATION_DISTANCE = 0.05
 
 
 class Scale(NamedTuple):
@@ -18,6 +20,10 @@ class Scale(NamedTuple):
     def relevance(self, cosine: float, match: float = 0.0) -> float:
         words = max(match, self.least_match) / self.good_match
         return _PER_COSINE * max(cosine, self.least_cosine) + _PER_GOOD_MATCH * words
+
+    def foreign_relevance(self, cosine: float) -> float:
+        """For a document in the other language, which only its meaning can find."""
+        return self._replace(least_cosine=-1).relevance(cosine + _TRANSLATION_DISTANCE)
 
     def match_for(self, relevance: float) -> float:
         """The BM25 score with which a document that is not among the nearest reaches this relevance."""

@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from schemas.numbers import kin_key
-from schemas.result import Timing, Views
+from schemas.result import Views
 from schemas.terms import VIEW_WEIGHTS, telling_terms, terms_of
 from schemas.text import Language
-from schemas.timing import timing_of
+from schemas.timing import Citability
 from search.document import SIDES, Card, Document, Side, ViewTerms
-from search.families import kin_of
+from search.families import first_of_each_family
 from search.filters import AllOf, Filter, Not, OneOf
 from search.index import Index, Match, Query
+from search.matches import MatchList
 from search.relevance import Scale, citation_boost
-from search.rules import citable_against
+from search.rules import PriorArtRules, rules_for
 
 Rarity = Callable[[str], float]
 # For each cited document's key of kinship, the patents that cited it, and how far each is trusted.
@@ -23,6 +24,7 @@ Citers = dict[str, dict[Card, float]]
 
 DEPTH = 150
 QUERY_TERMS = 100
+_MOST_ROUNDS = 5
 
 # The best few set the standard, for BM25 and for citing patents. The very best are often near copies.
 _BEST_FEW = 10
@@ -45,7 +47,7 @@ _MOST_REMEMBERED, _MOST_AWAITED = 150, 20
 @dataclass
 class Candidate:
     card: Card
-    timing: Timing
+    citability: Citability
     cosine: float
     relevance: float
     cited_by: list[Card] = field(default_factory=list)
@@ -53,6 +55,7 @@ class Candidate:
 
 
 class Retrieved(NamedTuple):
+    rules: PriorArtRules
     candidates: list[Candidate]  # Best first.
     awaited: list[str]  # Keys of kinship for what similar patents cited, and the index lacks.
     scale: Scale
@@ -81,82 +84,93 @@ def retrieve(
     depth: int = DEPTH,
     sides: Sequence[Side] = SIDES,
     citations: bool = True,
+    office: str | None = None,
 ) -> list[Retrieved]:
     """For each filing, what may be cited against it. Its own `ipc` and `cited` play no part."""
     searches = [
-        _Search(filing, kin, sides, rarity)
-        for filing, kin in zip(filings, kin_of(index, filings, sides), strict=True)
+        _Search(filing, rules, sides, rarity, depth)
+        for filing, rules in zip(filings, rules_for(index, filings, office, sides), strict=True)
     ]
-    queries = [search.queries(depth) for search in searches]
-    answers = iter(index.search([query for own in queries for query in own]))
-    for search, own in zip(searches, queries, strict=True):
-        search.fuse(depth, *(next(answers) for _ in own))
+    _fill(index, [matches for search in searches for matches in search.lists])
+    for search in searches:
+        search.fuse()
     if citations:
         _recall_citations(index, searches)
-    return [Retrieved(one.best_first(), one.awaited, one.scale, one.spare_boost) for one in searches]
+    return [
+        Retrieved(one.rules, one.best_first(), one.awaited, one.scale, one.spare_boost) for one in searches
+    ]
+
+
+def _fill(index: Index, lists: Sequence[MatchList]) -> None:
+    for _ in range(_MOST_ROUNDS):
+        asking = [(matches, matches.query) for matches in lists if matches.query]
+        for (matches, _), answer in zip(asking, index.search([query for _, query in asking]), strict=True):
+            matches.take(answer)
 
 
 class _Search:
     """One filing's candidates as they are gathered."""
 
-    def __init__(self, filing: Document, kin: Sequence[str], sides: Sequence[Side], rarity: Rarity) -> None:
-        self.filing = filing
+    def __init__(
+        self, filing: Document, rules: PriorArtRules, sides: Sequence[Side], rarity: Rarity, depth: int
+    ) -> None:
+        self.filing, self.rules = filing, rules
         self.awaited: list[str] = []
         self.scale, self.spare_boost = Scale(), 0.0
-        self._language = filing.event.language
         self._sides = sides
-        self._citable = AllOf([citable_against(filing.event.dates), Not(OneOf("kin", kin))])
         self._found: dict[str, Candidate] = {}
-        self._terms = query_terms(filing.terms, rarity=rarity)
-        full_match = sum(weight * max(rarity(term), 1) for term, weight in self._terms.items())
-        self._least_good_match = _LEAST_GOOD_MATCH[self._language] * _BM25_CEILING * full_match
-
-    def by_meaning(self, size: int, where: Filter) -> Query:
-        return Query(size, AllOf([self._citable, where]), self._sides, vector=self.filing.vector)
-
-    def queries(self, depth: int) -> list[Query]:
+        self._language = language = filing.event.language
+        terms = query_terms(filing.terms, rarity=rarity)
+        full_match = sum(weight * max(rarity(term), 1) for term, weight in terms.items())
+        self._least_good_match = _LEAST_GOOD_MATCH[language] * _BM25_CEILING * full_match
         # Each language is searched by itself, or the filing's own would crowd out the other.
-        own = OneOf("language", [self._language])
-        queries = [self.by_meaning(depth, own), self.by_meaning(depth // 4, Not(own))]
-        if self._terms:
-            queries.append(Query(depth, AllOf([self._citable, own]), self._sides, terms=self._terms))
-        return queries
+        own = OneOf("language", [language])
+        self._near = MatchList(self._by_meaning(depth, own), rules)
+        self._foreign = MatchList(self._by_meaning(depth // 4, Not(own)), rules)
+        self._worded = MatchList(Query(depth, AllOf([rules.filter, own]), sides, terms=terms), rules)
+        self.lists = [self._near, self._foreign, self._worded]
 
-    def fuse(self, depth: int, near: list[Match], foreign: list[Match], worded: Sequence[Match] = ()) -> None:
-        good = max(sum(match.score for match in worded[:_BEST_FEW]) / _BEST_FEW, self._least_good_match)
-        self.scale = scale = Scale(
-            good or 1, worded[-1].score if len(worded) >= depth else 0, near[-1].score if near else 0
-        )
+    def _by_meaning(self, size: int, where: Filter) -> Query:
+        return Query(size, AllOf([self.rules.filter, where]), self._sides, vector=self.filing.vector)
+
+    def fuse(self) -> None:
+        near, worded = self._near.matches, self._worded.matches
         words = {card.key: score for card, score in worded}
+        best = self._best_distinct([card for card, _ in worded])[:_BEST_FEW]
+        good = max(sum(words[card.key] for card in best) / _BEST_FEW, self._least_good_match)
+        self.scale = scale = Scale(
+            good or 1, worded[-1].score if self._worded.is_full else 0, near[-1].score if near else 0
+        )
         for card, cosine in near:
             self._add(card, cosine, scale.relevance(cosine, words.get(card.key, 0)))
-        by_cosine_alone = scale._replace(least_cosine=-1)
-        for card, cosine in foreign:
-            self._add(card, cosine, by_cosine_alone.relevance(cosine))
+        for card, cosine in self._foreign.matches:
+            self._add(card, cosine, scale.foreign_relevance(cosine))
         for card, score in worded:
             self._add(card, scale.least_cosine, scale.relevance(scale.least_cosine, score))
 
+    def _best_distinct(self, cards: Sequence[Card]) -> list[Card]:
+        """Without the repeats of a family and the filings of the same day, which anyone can send in bulk."""
+        firsts = ((card, self.rules.citability(card)) for card in first_of_each_family(cards))
+        return [card for card, found in firsts if found and found.timing != "same_day"]
+
     def _add(self, card: Card, cosine: float, relevance: float) -> None:
-        if card.key in self._found:
-            return
-        if timing := timing_of(self.filing.event.dates, card.dates, published=card.side == "published"):
-            self._found[card.key] = Candidate(card, timing, cosine, relevance)
+        if card.key not in self._found and (citability := self.rules.citability(card)):
+            self._found[card.key] = Candidate(card, citability, cosine, relevance)
 
     def citing(self) -> list[tuple[Card, float]]:
         """The nearest earlier published patents that cite anything, each with how far to trust it."""
-        ranked = self.best_first()
+        ranked = [found for found in self.best_first() if found.citability.timing != "same_day"]
         bar = max(ranked[:_BEST_FEW][-1].relevance - _CITING_REACH, _UNRELATED) if ranked else 0
         citing = [
             (found.card, min((found.relevance - bar) / _CITING_FADE, 1) / (1 + rank / _HALF_TRUSTED_RANK))
             for rank, found in enumerate(ranked)
-            if found.card.cites and found.card.side == "published" and found.timing != "same_day"
-            if found.relevance > bar
+            if found.card.cites and found.card.side == "published" and found.relevance > bar
         ]
         return citing[:_CITING_PATENTS]
 
     def look_up(self, citers: Citers) -> Query:
         """For the most cited of the documents that no list has found."""
-        return self.by_meaning(DEPTH, OneOf("kin", self._unfound(citers)[:_MOST_REMEMBERED]))
+        return self._by_meaning(DEPTH, OneOf("kin", self._unfound(citers)[:_MOST_REMEMBERED]))
 
     def _unfound(self, citers: Citers) -> list[str]:
         found = {key for candidate in self._found.values() for key in candidate.card.kin}
@@ -164,8 +178,10 @@ class _Search:
 
     def remember(self, citers: Citers, looked_up: Sequence[Match]) -> None:
         for card, cosine in looked_up:
-            # However far its text is, it starts level with the end of the lists.
-            self._add(card, cosine, self.scale.relevance(cosine))
+            # The look-up also finds what only claims a cited application's priority.
+            if not citers.keys().isdisjoint(card.kin):
+                # However far its text is, it starts level with the end of the lists.
+                self._add(card, cosine, self.scale.relevance(cosine))
         absent = self._unfound(citers)
         self.awaited = absent[:_MOST_AWAITED]
         if len(absent) > _MOST_AWAITED:

@@ -4,14 +4,56 @@ A document that can be cited against one filing can be cited against every later
 comes down to one date for each document, worked out when it is stored, and a query needs one range.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from schemas.dates import months_after
-from schemas.timing import MONTHS_TO_PUBLICATION, Dates, cutoff_of, last_undated_publication
-from search.document import ONE_COPY
-from search.filters import CITABLE_FROM, AllOf, Between, Filter
+from schemas.timing import (
+    MONTHS_TO_PUBLICATION,
+    Citability,
+    Dates,
+    citability_of,
+    cutoff_of,
+    last_undated_publication,
+)
+from search.document import ONE_COPY, SIDES, Card, Document, Side
+from search.families import related_keys
+from search.filters import CITABLE_FROM, AllOf, Between, Filter, Not, OneOf
+from search.index import Index
 
 _DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class PriorArtRules:
+    """What may be cited against one filing."""
+
+    dates: Dates
+    office: str | None
+    related_keys: frozenset[str]
+    own_office: str | None  # PATSIFT_OFFICE. A pending filing whose number names no office was made there.
+
+    @property
+    def filter(self) -> Filter:
+        """It also passes another office's filings of the same day, which `citability` then refuses."""
+        return AllOf([citable_against(self.dates), Not(OneOf("kin", sorted(self.related_keys)))])
+
+    def citability(self, other: Card) -> Citability | None:
+        if not self.related_keys.isdisjoint(other.related_keys):
+            return None
+        published = other.side == "published"
+        other_office = other.office or (None if published else self.own_office)
+        return citability_of(self.dates, self.office, other.dates, other_office, published=published)
+
+
+def rules_for(
+    index: Index, filings: Sequence[Document], office: str | None, sides: Sequence[Side] = SIDES
+) -> list[PriorArtRules]:
+    return [
+        PriorArtRules(filing.event.dates, office or filing.event.office, frozenset(keys), office)
+        for filing, keys in zip(filings, related_keys(index, filings, sides, office), strict=True)
+    ]
 
 
 def citable_against(filing: Dates) -> Filter:

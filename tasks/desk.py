@@ -21,6 +21,7 @@ from search import open_index
 from search.document import ONE_COPY, Document
 from search.filters import OneOf
 from search.index import Query
+from search.rules import PriorArtRules, rules_for
 from tasks import searching
 from tasks.dossier import Art, Dossier, compile_dossier
 from tasks.effect_map import ClusterView, effect_matrix, read_clusters
@@ -74,10 +75,13 @@ class Desk:
         return read_clusters(self.index)
 
     def search(self, inquiry: Inquiry) -> searching.Findings:
-        return searching.search(self.index, self._embed, self.clusters(), inquiry)
+        return searching.search(self.index, self._embed, self.clusters(), inquiry, self._settings.office)
 
     def dossier(self, filing: Document) -> Dossier:
-        return compile_dossier(self.index, filing, self._chart)
+        return compile_dossier(self.index, filing, self.rules(filing), self._chart)
+
+    def rules(self, filing: Document) -> PriorArtRules:
+        return rules_for(self.index, [filing], self._settings.office)[0]
 
     def effect_sizes(self, clusters: ClusterView) -> dict[str, int]:
         """How many filings each cluster holds, the largest first."""
@@ -102,15 +106,15 @@ class Desk:
     def _chart(self, filing: Event, art: Sequence[Art]) -> ClaimChart:
         inputs = [
             filing.to_json(),
-            *((a.document.event.to_json(), a.document.side, a.hit.timing) for a in art),
+            *((a.document.event.to_json(), a.combinable, a.hit.timing) for a in art),
         ]
         key = hashlib.sha256(repr(inputs).encode()).digest()
         if chart := self._charts.get(key):
             return chart
         hits = [(each.hit, each.document.event) for each in art]
-        unpublished = {each.hit.id for each in art if each.document.side == "pending"}
+        combinable = {each.hit.id for each in art if each.combinable}
         with self._encoding:
-            chart = self._charts[key] = claim_chart(self.encoder, filing, hits, unpublished=unpublished)
+            chart = self._charts[key] = claim_chart(self.encoder, filing, hits, combinable=combinable)
             if len(self._charts) > _CHARTS_KEPT:
                 self._charts.popitem(last=False)
         return chart

@@ -9,15 +9,17 @@ from schemas.evidence import ChartedHit, ClaimChart, Passage
 from schemas.feedback import Feedback, Judgement
 from schemas.numbers import document_key
 from schemas.result import Hit
-from search.document import ONE_COPY, Document
+from search.document import ONE_COPY, Card, Document
 from search.filters import AllOf, Not, OneOf
 from search.index import Index, Query
+from search.rules import PriorArtRules
 from tasks.effect_map import ClusterView
-from tasks.feedback import as_prior_art, citable_as, read_feedback
+from tasks.feedback import as_prior_art, read_feedback
 
 # The chart holds what the examiner cites, filled up with the best unmarked hits.
 FEWEST_CHARTED, MOST_CHARTED = 5, 10
 MOST_EFFECTS, KINDRED_EACH = 3, 4
+MOST_RELATED = 200
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Art:
     hit: Hit
     document: Document
     rank: int | None
+    combinable: bool
     judgement: Judgement | None = None
     charted: ChartedHit | None = None
 
@@ -65,6 +68,7 @@ class Dossier:
     feedback: Feedback
     art: list[Art]
     chart: ClaimChart | None
+    related: list[Card]  # Its family and what shares a priority. They are citable if that claim fails.
 
     def reported(self, *, marked_only: bool = False) -> list[Art]:
         """A search report's documents: those cited by the examiner, then the unmarked suggestions."""
@@ -77,22 +81,26 @@ def _by_gravity(art: Art) -> int:
     return "XEYRA".index(art.category[0])
 
 
-def compile_dossier(index: Index, filing: Document, charter: Charter) -> Dossier:
+def compile_dossier(index: Index, filing: Document, rules: PriorArtRules, charter: Charter) -> Dossier:
     feedback = read_feedback(index, filing.event)
-    art = gather_art(index, filing.event, filing.result.prior_art if filing.result else [], feedback)
+    art = gather_art(index, rules, filing.result.prior_art if filing.result else [], feedback)
+    others = AllOf([OneOf("kin", sorted(rules.related_keys)), Not(OneOf("key", [filing.key])), ONE_COPY])
+    related = [match.card for match in index.search([Query(MOST_RELATED, others)])[0]]
     cited = [each for each in art if each.is_cited][:MOST_CHARTED]
     # Same-day filings are no prior art, and an applicant's batch of them would fill the chart.
     crowd = [each.hit.id for each in art if each.hit.timing == "same_day"][1:]
     unmarked = [each for each in art if each.judgement is None and each.hit.id not in crowd]
     chosen = {each.hit.id for each in (*cited, *unmarked)[: max(FEWEST_CHARTED, len(cited))]}
     if not chosen:
-        return Dossier(filing, feedback, art, None)
+        return Dossier(filing, feedback, art, None, related)
     chart = charter(filing.event, [each for each in art if each.hit.id in chosen])
     charted = {hit.id: hit for hit in chart.hits}
-    return Dossier(filing, feedback, [replace(each, charted=charted.get(each.hit.id)) for each in art], chart)
+    return Dossier(
+        filing, feedback, [replace(each, charted=charted.get(each.hit.id)) for each in art], chart, related
+    )
 
 
-def gather_art(index: Index, filing: Event, ranked: Sequence[Hit], feedback: Feedback) -> list[Art]:
+def gather_art(index: Index, rules: PriorArtRules, ranked: Sequence[Hit], feedback: Feedback) -> list[Art]:
     """The hits, then the other marked documents. What has been withdrawn since is left out."""
     hits = {document_key(hit.id): hit for hit in ranked}
     marks = {document_key(judgement.id): judgement for judgement in feedback.marks}
@@ -100,10 +108,11 @@ def gather_art(index: Index, filing: Event, ranked: Sequence[Hit], feedback: Fee
     art = []
     for rank, key in enumerate({**hits, **marks}, 1):
         # Timed afresh: a stored result waits for its refresh, and a mark may be years old.
-        if (document := documents.get(key)) and (timing := citable_as(filing, document)):
+        if (document := documents.get(key)) and (citability := rules.citability(document.card)):
+            timing, same_office, combinable = citability
             hit = hits.get(key) or Hit(id=document.event.id, score=0, timing=timing)
-            timed = hit.model_copy(update={"timing": timing})
-            art.append(Art(timed, document, rank if key in hits else None, marks.get(key)))
+            timed = hit.model_copy(update={"timing": timing, "same_office": same_office})
+            art.append(Art(timed, document, rank if key in hits else None, combinable, marks.get(key)))
     return art
 
 

@@ -8,7 +8,6 @@ from schemas.claims import claim_features
 from schemas.event import Event
 from schemas.evidence import Category, ChartedHit, ClaimChart, Combination, Finding, View
 from schemas.result import Hit
-from schemas.timing import cutoff_of
 from tasks.passages import find_passages
 
 MAX_FEATURES = 40
@@ -18,9 +17,9 @@ PAIR_COVERAGE = 0.8
 
 
 def claim_chart(
-    encoder: Encoder, filing: Event, hits: Sequence[tuple[Hit, Event]], *, unpublished: Collection[str] = ()
+    encoder: Encoder, filing: Event, hits: Sequence[tuple[Hit, Event]], *, combinable: Collection[str]
 ) -> ClaimChart:
-    """Chart claim 1 against the hits, in their order. `unpublished` holds the ids of pending ones."""
+    """Chart claim 1 against the hits, in their order. Only `combinable` ids may be paired."""
     view, text = _claimed(filing)
     features = claim_features(text[:MAX_CHARTED_LENGTH])
     complete = len(text) <= MAX_CHARTED_LENGTH and len(features) <= MAX_FEATURES
@@ -30,11 +29,7 @@ def claim_chart(
     decisive = complete and view != "title"
     charted = [_chart(hit, found, decisive) for (hit, _), found in zip(hits, findings, strict=True)]
 
-    halves = [
-        column
-        for column, (hit, event) in zip(charted, hits, strict=True)
-        if column.category == "A" and hit.id not in unpublished and _may_combine(filing, hit, event)
-    ]
+    halves = [column for column in charted if column.category == "A" and column.id in combinable]
     combination = _best_pair(halves)
     if combination and decisive and combination.coverage >= PAIR_COVERAGE:
         for column in halves:
@@ -55,14 +50,6 @@ def _chart(hit: Hit, findings: list[Finding], decisive: bool) -> ChartedHit:
     if hit.timing == "same_day":
         category = None
     return ChartedHit(id=hit.id, timing=hit.timing, category=category, coverage=coverage, findings=findings)
-
-
-def _may_combine(filing: Event, hit: Hit, other: Event) -> bool:
-    """Only what was public before the filing counts for inventive step."""
-    if hit.timing != "undated":
-        return hit.timing in ("before", "intermediate")
-    cutoff = cutoff_of(filing.dates)
-    return not (cutoff and other.publication_date and other.publication_date >= cutoff)
 
 
 def _best_pair(hits: Sequence[ChartedHit]) -> Combination | None:

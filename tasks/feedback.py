@@ -11,10 +11,9 @@ from schemas.event import Event
 from schemas.feedback import Feedback, Judgement, Mark, Signature, read_symbols
 from schemas.ipc import is_ipc, symbol_path
 from schemas.numbers import document_key
-from schemas.result import Timing
-from schemas.timing import timing_of
 from search.document import Document
 from search.index import Index, Note
+from search.rules import PriorArtRules
 from tasks.lifecycle import Standing, read_standings
 from tasks.writing import MOST_ROUNDS, converge
 
@@ -22,8 +21,6 @@ SHELF = "feedback"
 FORMAT = 1
 MOST_SYMBOLS = 50
 MOST_MARKS = 500
-# Neither kind may be one half of a combination.
-NEVER_COMBINED: tuple[Timing, ...] = ("conflicting", "same_day")
 
 _FETCHED_AT_ONCE = 100
 
@@ -55,7 +52,12 @@ def accept_symbol(
 
 
 def mark_document(
-    index: Index, filing: Event, document_id: str, mark: Mark | None, examiner: str | None
+    index: Index,
+    filing: Event,
+    rules: PriorArtRules,
+    document_id: str,
+    mark: Mark | None,
+    examiner: str | None,
 ) -> Feedback:
     """Mark a hit, or any other indexed document that the rules allow. None takes the mark away."""
     key = document_key(document_id)
@@ -64,11 +66,11 @@ def mark_document(
         document = as_prior_art(index, [key]).get(key)
         if document is None:
             raise InvalidInputError("No document has this number.")
-        timing = citable_as(filing, document)
-        if timing is None:
+        citability = rules.citability(document.card)
+        if citability is None:
             raise InvalidInputError("This document is too late to cite, or is of the filing's own family.")
-        if mark == "Y" and timing in NEVER_COMBINED:
-            raise InvalidInputError("A conflicting or same-day filing is never half of a combination.")
+        if mark == "Y" and not citability.combinable:
+            raise InvalidInputError("What may not have been public in time is never half of a combination.")
         added = [Judgement(id=document.event.id, mark=mark, signed=_sign(filing, examiner))]
 
     def change(feedback: Feedback) -> None:
@@ -76,7 +78,7 @@ def mark_document(
         if len(feedback.marks) > MOST_MARKS:
             raise InvalidInputError("A filing can have at most 500 marks.")
 
-    return _update(index, filing, change)
+    return _update(index, filing.id, change)
 
 
 def as_prior_art(index: Index, keys: Sequence[str]) -> dict[str, Document]:
@@ -85,10 +87,17 @@ def as_prior_art(index: Index, keys: Sequence[str]) -> dict[str, Document]:
     return {key: document for key, held in standings if (document := held.published or held.current)}
 
 
-def citable_as(filing: Event, other: Document) -> Timing | None:
-    if set(filing.kin) & set(other.event.kin):
-        return None
-    return timing_of(filing.dates, other.event.dates, published=other.side == "published")
+def erase_feedback(index: Index, keys: Sequence[str]) -> None:
+    """Delete the feedback on these documents, and the marks that other filings have on them."""
+    index.delete_notes(SHELF, keys)
+
+    def drop_marks(feedback: Feedback) -> None:
+        feedback.marks = [mark for mark in feedback.marks if document_key(mark.id) not in keys]
+
+    for note in index.read_notes(SHELF).values():
+        feedback = Feedback.model_validate_json(note.body)
+        if any(document_key(mark.id) in keys for mark in feedback.marks):
+            _update(index, feedback.id, drop_marks)
 
 
 def all_feedback(index: Index) -> Iterator[tuple[Feedback, Document]]:
@@ -116,7 +125,7 @@ def _change_symbols(
         if len(feedback.symbols) > MOST_SYMBOLS:
             raise InvalidInputError("A filing can have at most 50 symbols.")
 
-    feedback = _update(index, filing, apply)
+    feedback = _update(index, filing.id, apply)
 
     def follow_the_note(_: str, standing: Standing) -> Document | None:
         # Read afresh each round, as another examiner may have changed the symbols meanwhile.
@@ -128,13 +137,14 @@ def _change_symbols(
     return feedback
 
 
-def _update(index: Index, filing: Event, change: Callable[[Feedback], None]) -> Feedback:
+def _update(index: Index, filing_id: str, change: Callable[[Feedback], None]) -> Feedback:
+    key = document_key(filing_id)
     for _ in range(MOST_ROUNDS):
-        note = index.read_notes(SHELF, [filing.key]).get(filing.key)
-        feedback = _decode(note, filing.id)
+        note = index.read_notes(SHELF, [key]).get(key)
+        feedback = _decode(note, filing_id)
         change(feedback)
         body = json.dumps({"format": FORMAT, **feedback.model_dump(mode="json")}, ensure_ascii=False)
-        if index.write_note(SHELF, filing.key, Note(body, note.version if note else None)):
+        if index.write_note(SHELF, key, Note(body, note.version if note else None)):
             return feedback
     raise UnavailableError("Others are changing this filing's feedback. Save again.")
 

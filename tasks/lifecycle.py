@@ -4,8 +4,9 @@ Each side keeps a maximum: the published side the best `published` event, the pe
 event, for as long as that outranks the published one. Maxima depend on neither order nor repetition.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import NamedTuple
 
 from schemas.event import EVENT_TYPES, Event
@@ -55,11 +56,39 @@ def precedence(event: Event) -> tuple[int, int]:
     return event.revision, EVENT_TYPES.index(event.type)
 
 
-def as_stored(event: Event) -> Event:
-    """A withdrawal keeps none of the text that came with it."""
-    if event.type != "withdrawn":
-        return event
-    return Event(type="withdrawn", id=event.id, revision=event.revision)
+def as_stored(events: Sequence[Event], standings: Mapping[str, Standing]) -> list[Event]:
+    """A withdrawal keeps none of the text that came with it, and has the revision that it withdraws."""
+    latest = {
+        key: max((document.event.revision for document in standing if document), default=0)
+        for key, standing in standings.items()
+    }
+    stored = []
+    for event in events:
+        revision = latest[event.key] if event.takes_stored_revision else event.revision
+        latest[event.key] = max(latest[event.key], revision)
+        is_withdrawal = event.type == "withdrawn"
+        stored.append(Event(type="withdrawn", id=event.id, revision=revision) if is_withdrawal else event)
+    return stored
+
+
+def refusal_to_load(event: Event, standing: Standing) -> str | None:
+    """Why this record must not join the back file, if there is a reason: loading it would publish it."""
+    if event.type in ("published", "withdrawn"):
+        return None
+    if "type" in event.model_fields_set:
+        return f'its type is "{event.type}", and loading would publish it. Send it with `run` or `publish`'
+    if standing.private is None or standing.holds(as_published(event)):
+        return None
+    if event.publication_date and event.publication_date <= date.today():
+        return None
+    return (
+        "it is unpublished here, and loading would publish it. "
+        'If it has been published, give its publication date or "type": "published"'
+    )
+
+
+def as_published(event: Event) -> Event:
+    return event if event.type == "withdrawn" else event.model_copy(update={"type": "published"})
 
 
 def next_write(standing: Standing, events: Sequence[Event] = (), *, wanted: bool = False) -> Document | None:

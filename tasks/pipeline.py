@@ -24,8 +24,9 @@ from search.index import Index, Query
 from tasks.classification import suggest_symbols, with_neighbours
 from tasks.clock import Clock
 from tasks.effects import EffectModel, mark_effects
-from tasks.lifecycle import Standing, as_stored, next_write, read_standings
-from tasks.refresh import announce, strike
+from tasks.lifecycle import Standing, as_published, as_stored, next_write, read_standings, refusal_to_load
+from tasks.refresh import announce
+from tasks.removal import remove_from_results
 from tasks.results import Finding, Subject, finding_of, rank_for_sides, store_findings
 from tasks.stopwatch import Stopwatch
 from tasks.writing import converge, rewrite
@@ -37,7 +38,7 @@ NEWS_PER_STEP = 16
 RESULTS_PER_STEP = 8
 _NEWS_PER_SWEEP = 512
 
-Status = Literal["indexed", "duplicate", "superseded", "withdrawn"]
+Status = Literal["indexed", "duplicate", "superseded", "withdrawn", "refused"]
 
 
 class Outcome(NamedTuple):
@@ -46,6 +47,7 @@ class Outcome(NamedTuple):
     id: str
     status: Status
     result: Result | None
+    reason: str | None = None  # For what the sender must know of: a refusal, or a withdrawal that lost.
 
 
 @dataclass
@@ -57,6 +59,7 @@ class Pipeline:
     classifier: Classifier
     top: int
     rerank: int
+    office: str | None = None
     stage: Stopwatch = field(default_factory=lambda: Stopwatch(None))
 
     @property
@@ -70,18 +73,21 @@ class Pipeline:
 
     def load(self, events: Sequence[Event]) -> list[Outcome]:
         """Add published patents. Only one that was here as a filing is matched, to keep its result."""
-        events = [e if e.type == "withdrawn" else e.model_copy(update={"type": "published"}) for e in events]
+        standings = read_standings(self.index, (event.key for event in events))
+        reasons = [(event, refusal_to_load(event, standings[event.key])) for event in events]
+        refused = [Outcome(event.id, "refused", None, reason) for event, reason in reasons if reason]
+        events = [as_published(event) for event, reason in reasons if not reason]
         # With no result to bring up to date, a back file is spared the refresh and its second write.
         is_news = self._holds_filings()
         before, stored = self._store(events, wanted=False, is_news=is_news)
         if not is_news and self._holds_filings():
             published = [standing.published for standing in stored.values() if standing.published]
             rewrite(self.index, published, lambda document: replace(document, news=True))
-        return _outcomes(events, before, self._finish(stored))
+        return _outcomes(events, before, self._finish(stored)) + refused
 
-    def admit(self, events: Sequence[Event]) -> None:
+    def admit(self, events: Sequence[Event]) -> list[Outcome]:
         """Only store the events. `run` admits all its input first, so that each filing finds the rest."""
-        self._store(events)
+        return _outcomes(events, *self._store(events))
 
     def report(self, events: Sequence[Event], arrived: int) -> list[Result]:
         """A result made afresh for each event of a filing. All were admitted by the tick `arrived`."""
@@ -127,8 +133,6 @@ class Pipeline:
     ) -> tuple[dict[str, Standing], dict[str, Standing]]:
         """Put each text on its side. Returns how the filings stood before, and how they stand now."""
         by_key: dict[str, list[Event]] = defaultdict(list)
-        for event in events:
-            by_key[event.key].append(as_stored(event))
 
         def plan(key: str, standing: Standing) -> Document | None:
             has_text = any(event.type != "withdrawn" for event in by_key[key])
@@ -138,11 +142,13 @@ class Pipeline:
             return document
 
         with self.stage("store"):
-            before = read_standings(self.index, by_key)
+            before = read_standings(self.index, (event.key for event in events))
+            for event in as_stored(events, before):
+                by_key[event.key].append(event)
             known = [document for standing in before.values() for document in standing if document]
             after = converge(self.index, before, plan, lambda documents: self._read_texts(documents, known))
             if withdrawn := [now.private.event for now in after.values() if now.private and not now.current]:
-                strike(self.index, withdrawn)
+                remove_from_results(self.index, withdrawn)
         return before, after
 
     def _read_texts(self, documents: Sequence[Document], known: Sequence[Document] = ()) -> None:
@@ -169,7 +175,7 @@ class Pipeline:
             # The index finds the classifier's neighbours in the gaps that ranking leaves it.
             samples = aside.submit(with_neighbours, self.index, others, self.classifier.method.reach)
             with self.stage("prior_art"):
-                rankings = rank_for_sides(self.index, self.matcher, subjects, self.rerank)
+                rankings = rank_for_sides(self.index, self.matcher, subjects, self.rerank, self.office)
             with self.stage("classify"):
                 classifications = iter(suggest_symbols(self.classifier, others, samples.result()))
         findings = []
@@ -227,7 +233,7 @@ def _outcomes(
 ) -> list[Outcome]:
     outcomes = []
     counted = set()
-    for event in map(as_stored, events):
+    for event in as_stored(events, before):
         key = event.key
         status: Status = "withdrawn" if event.type == "withdrawn" else "indexed"
         was_done = before[key].holds(event) and not any(text.unfinished for text in before[key].texts)
@@ -238,5 +244,11 @@ def _outcomes(
         else:
             counted.add((key, event.type))
         document = after[key].current
-        outcomes.append(Outcome(event.id, status, document.shown_result if document else None))
+        reason = None
+        if event.type == "withdrawn" and status == "superseded" and document:
+            reason = (
+                f"not withdrawn: the withdrawal has revision {event.revision}, and revision "
+                f"{document.event.revision} is stored. Send it again with that revision, or with none"
+            )
+        outcomes.append(Outcome(event.id, status, document.shown_result if document else None, reason))
     return outcomes

@@ -12,8 +12,6 @@ from itertools import compress
 from typing import get_args
 
 from schemas.batches import batched
-from schemas.event import Event
-from schemas.numbers import document_key
 from schemas.text import Language
 from schemas.timing import timing_of
 from search.document import ONE_COPY, Card, Document, flagged, ranked_at
@@ -62,29 +60,6 @@ def announce(index: Index, news: Sequence[Document], rarity: Rarity) -> None:
     rewrite(index, news, cleared)
 
 
-def strike(index: Index, withdrawals: Sequence[Event]) -> None:
-    """Take withdrawn filings out of the stored results at once. The refresh fills the lists again later."""
-    withdrawn = {event.key for event in withdrawals}
-    kin = [key for event in withdrawals for key in event.kin]
-
-    def struck(document: Document) -> Document | None:
-        if document.result is None:
-            return None
-        hits = [
-            hit.model_copy(
-                update={"family": [id_ for id_ in hit.family if document_key(id_) not in withdrawn]}
-            )
-            for hit in document.result.prior_art
-            if document_key(hit.id) not in withdrawn
-        ]
-        if hits == document.result.prior_art:
-            return None
-        return replace(document, result=document.result.model_copy(update={"prior_art": hits}))
-
-    for documents in batched(index.scan(OneOf("rests_on", kin), ["pending"]), _WRITE_BATCH):
-        rewrite(index, documents, struck)
-
-
 def _may_cite(newcomer: Document) -> Filter:
     first = citable_from(newcomer.event.dates, published=newcomer.side == "published")
     return AnyOf([Between("filing_date", first=first), Not(Between("filing_date"))])
@@ -93,7 +68,7 @@ def _may_cite(newcomer: Document) -> Filter:
 def _naming_or_open(index: Index, arrivals: list[Document], newcomers: list[Document]) -> Iterator[Address]:
     """Results that name an arrival or its family; and those with room for any citable arrival."""
     in_order = sorted(arrivals, key=lambda document: document.arrived or 0)
-    arrived = {kin: document.arrived or 0 for document in in_order for kin in document.event.kin}
+    arrived = {kin: document.arrived or 0 for document in in_order for kin in document.card.related_keys}
     cards = [(document.card, document.arrived or 0) for document in newcomers]
     where = AllOf([flagged("fresh"), AnyOf([OneOf("rests_on", list(arrived)), flagged("open")])])
     for document in index.scan(where):

@@ -46,7 +46,7 @@ class Finding(NamedTuple):
 
 
 def rank_for_sides(
-    index: Index, matcher: Matcher, subjects: Sequence[Subject], rerank: int
+    index: Index, matcher: Matcher, subjects: Sequence[Subject], rerank: int, office: str | None
 ) -> list[Rankings]:
     """Rank against both sides. A published text that met an unpublished one is ranked again without."""
 
@@ -57,7 +57,9 @@ def rank_for_sides(
         rankings: dict[int, Ranking] = {}
         for top, group in by_top.items():
             filings = [subjects[place].document for place in group]
-            found = rank_prior_art(index, matcher, filings, top=top, rerank=rerank, sides=sides)
+            found = rank_prior_art(
+                index, matcher, filings, top=top, rerank=rerank, sides=sides, office=office
+            )
             rankings.update(zip(group, found, strict=True))
         return rankings
 

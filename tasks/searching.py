@@ -25,7 +25,7 @@ from search.document import ONE_COPY, SIDES, Card, Document
 from search.filters import EVERYTHING, TERMS, AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import Index, Match, Query
 from search.retrieval import query_terms
-from search.rules import citable_against
+from search.rules import rules_for
 from tasks.effect_map import ClusterView
 from tasks.lifecycle import current
 
@@ -65,10 +65,12 @@ class Findings:
     terms: frozenset[str] = field(default_factory=frozenset)
 
 
-def search(index: Index, embed: Embed, clusters: ClusterView, inquiry: Inquiry) -> Findings:
+def search(
+    index: Index, embed: Embed, clusters: ClusterView, inquiry: Inquiry, office: str | None = None
+) -> Findings:
     scope = Query(
         size=inquiry.size,
-        where=_conditions(index, clusters, inquiry),
+        where=_conditions(index, clusters, inquiry, office),
         sides=(inquiry.status,) if inquiry.status else SIDES,
     )
     if not inquiry.q:
@@ -105,7 +107,7 @@ def by_live_cluster(clusters: ClusterView, counts: Mapping[str, int]) -> Counter
     return totals
 
 
-def _conditions(index: Index, clusters: ClusterView, inquiry: Inquiry) -> Filter:
+def _conditions(index: Index, clusters: ClusterView, inquiry: Inquiry, office: str | None) -> Filter:
     parts: list[Filter] = [ONE_COPY, in_fields(inquiry.ipc)]
     for name in ("applicant", "language", "routing", "year"):
         if value := getattr(inquiry, name):
@@ -120,7 +122,7 @@ def _conditions(index: Index, clusters: ClusterView, inquiry: Inquiry) -> Filter
         filing = current(index, inquiry.against)
         if filing is None:
             raise InvalidInputError("No filing has this id.")
-        parts += [citable_against(filing.event.dates), Not(OneOf("kin", filing.event.kin))]
+        parts.append(rules_for(index, [filing], office)[0].filter)
     return AllOf(parts)
 
 

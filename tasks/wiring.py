@@ -23,6 +23,7 @@ def open_pipeline(settings: Settings, *, download: bool = True, observe: Observe
         index=open_index(settings, encoder=encoder.name, dimensions=encoder.dimensions),
         top=settings.top,
         rerank=settings.rerank,
+        office=settings.office,
         stage=Stopwatch(observe),
     )
     # A batch makes many small objects and few cycles. The collector need not keep walking the models.

@@ -76,7 +76,11 @@ class BatchHandler:
             seconds = max(now - parcel.sent, 0)
             metrics.PUBLISH_TO_INDEX.observe(seconds)
             metrics.FILINGS.labels(outcome.status).inc()
-            log.info(outcome.status, id=event.id, revision=event.revision, seconds=round(seconds, 3))
+            facts = {"id": event.id, "revision": event.revision, "seconds": round(seconds, 3)}
+            if outcome.reason:
+                log.warning(outcome.status, reason=outcome.reason, **facts)
+            else:
+                log.info(outcome.status, **facts)
 
     def _strike(self, batch: Batch, reason: Reason, detail: str) -> None:
         strikes = batch.strikes + 1

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from schemas.errors import FormatError
+from schemas.errors import FormatError, InvalidInputError
 from schemas.settings import Settings
 from workers import topology
 from workers.broker import connected
@@ -27,6 +27,9 @@ class Letter:
     def reference(self) -> str:
         """Names a letter whose event has no readable id."""
         return hashlib.sha256(self.body).hexdigest()[:12]
+
+    def __str__(self) -> str:
+        return f"{self.reference} {self.time or '-'} {self.id or '-'} {self.reason}: {self.detail}"
 
     def is_among(self, names: Collection[str]) -> bool:
         return self.id in names or self.reference in names
@@ -49,12 +52,20 @@ def replay(settings: Settings, names: Collection[str] = ()) -> Iterator[Letter]:
                 yield letter
 
 
-def discard(settings: Settings, names: Collection[str]) -> Iterator[Letter]:
+def discard(settings: Settings, names: Collection[str], *, every: bool = False) -> list[Letter]:
+    """Delete the named letters. An id that has different ones is refused, unless `every` is set."""
     with connected(settings) as channel:
-        for tag, letter in _take_each(channel):
-            if letter.is_among(names):
-                channel.basic_ack(tag)
-                yield letter
+        named = {tag: letter for tag, letter in _take_each(channel) if letter.is_among(names)}
+        for name in () if every else names:
+            different = {letter.reference: letter for letter in named.values() if letter.id == name}
+            if len(different) > 1:
+                raise InvalidInputError(
+                    f"nothing was discarded: {name} has {len(different)} different dead letters. Name one "
+                    "by its reference, or add --all:" + "".join(f"\n  {one}" for one in different.values())
+                )
+        for tag in named:
+            channel.basic_ack(tag)
+    return list(named.values())
 
 
 def _events_of(letter: Letter) -> list[bytes]:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from console.commands import Commands
+from console.output import private_file
+from console.progress import say
 from schemas.errors import InvalidInputError
 
 if TYPE_CHECKING:
@@ -37,14 +39,13 @@ def list_letters(
         count += 1
         if save:
             save.mkdir(mode=0o700, parents=True, exist_ok=True)
-            original = save / f"{letter.reference}.json"
-            original.touch(mode=0o600)
-            original.write_bytes(letter.body)
+            with private_file(save / f"{letter.reference}.json") as original:
+                original.write(letter.body)
         if as_json:
             fields = {name: getattr(letter, name) for name in ("reference", "id", "time", "reason", "detail")}
             print(json.dumps({**fields, "bytes": len(letter.body)}))
         else:
-            print(letter.reference, letter.time or "-", letter.id or "-", f"{letter.reason}: {letter.detail}")
+            print(letter)
     if not count and not as_json:
         print("No dead letters.")
 
@@ -57,12 +58,18 @@ def replay(names: Annotated[list[str] | None, Argument(metavar="[ID]...", help=_
     _report("Replayed", dead_letters.replay(Settings(), set(names or ())), names or [])
 
 
-def discard(names: Annotated[list[str], Argument(metavar="ID...", help=_NAMES)]) -> None:
+def discard(
+    names: Annotated[list[str], Argument(metavar="ID...", help=_NAMES)],
+    every: Annotated[bool, Option("--all", help="Delete every letter of an id that has several.")] = False,
+) -> None:
     """Delete the named dead letters for good, once their senders have sent them afresh."""
     from schemas.settings import Settings
     from workers import dead_letters
 
-    _report("Discarded", dead_letters.discard(Settings(), set(names)), names)
+    discarded = dead_letters.discard(Settings(), set(names), every=every)
+    for letter in discarded:
+        say(str(letter))
+    _report("Discarded", discarded, names)
 
 
 def _report(verb: str, letters: Iterable["Letter"], names: list[str]) -> None:

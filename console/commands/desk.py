@@ -90,8 +90,9 @@ def export(folder: Annotated[Path, Argument(file_okay=False, help="Where the fil
     from schemas.settings import Settings
     from search import open_index
 
-    with closing(open_index(Settings())) as index:
-        counts = export_feedback(index, folder)
+    settings = Settings()
+    with closing(open_index(settings)) as index:
+        counts = export_feedback(index, folder, settings.office)
     for path, count in counts.items():
         print(f"{path}: {count:,} {'line' if count == 1 else 'lines'}")
     print("These may hold unpublished filings. Train on them, but never `patsift load` them: that publishes.")

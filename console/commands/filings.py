@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from console.commands import Commands
 from console.commands.reading import Check, Column, DateOrder, Encoding, Files
+from console.output import private_file
 from schemas.errors import InvalidInputError, PatsiftError
 
 
@@ -36,10 +37,17 @@ def load(
         return
     settings = Settings()  # Before the slow imports, so that a wrong setting is refused at once.
     from console.local import catch_up, load_back_file
+    from console.progress import say
     from tasks.wiring import open_pipeline
 
+    counts = Counter[str]()
     with closing(open_pipeline(settings)) as pipeline:
-        counts = Counter(outcome.status for outcome in load_back_file(pipeline, records))
+        for outcome in load_back_file(pipeline, records):
+            counts[outcome.status] += 1
+            if outcome.status == "refused":
+                records.refuse(outcome.id, str(outcome.reason))
+            elif outcome.reason:
+                say(f"patsift: {outcome.id}: {outcome.reason}")
         catch_up(pipeline, settings.batch_size)
     others = {"duplicate": "already there", "superseded": "superseded", "withdrawn": "withdrawn"}
     notes = [f"{count:,} {others[status]}" for status, count in counts.items() if status in others]
@@ -74,14 +82,13 @@ def run(
     from console.local import catch_up, run_filings
     from tasks.wiring import open_pipeline
 
-    with ExitStack() as stack:
-        pipeline = stack.enter_context(closing(open_pipeline(settings)))
+    with closing(open_pipeline(settings)) as pipeline:
         pipeline.top = top or settings.top
         # Bytes, because JSON is UTF-8 whatever the terminal's encoding.
-        lines = stack.enter_context(output.open("wb")) if output else sys.stdout.buffer
-        for result in run_filings(pipeline, records, settings.batch_size):
-            lines.write(f"{result.model_dump_json()}\n".encode())
-        lines.flush()
+        with private_file(output) if output else nullcontext(sys.stdout.buffer) as lines:
+            for result in run_filings(pipeline, records, settings.batch_size):
+                lines.write(f"{result.model_dump_json()}\n".encode())
+            lines.flush()
         catch_up(pipeline, settings.batch_size)
     records.finish()
 

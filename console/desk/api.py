@@ -88,7 +88,7 @@ class Marking(BaseModel, extra="forbid"):
 @router.post("/marks/{id:path}")
 def mark(desk: DeskOf, filing: Filing, examiner: Examiner, body: Marking) -> Feedback:
     """Mark a hit, or any other indexed document that is citable against the filing."""
-    return feedback.mark_document(desk.index, filing.event, body.id, body.mark, examiner)
+    return feedback.mark_document(desk.index, filing.event, desk.rules(filing), body.id, body.mark, examiner)
 
 
 class EffectCluster(BaseModel):

@@ -34,7 +34,6 @@ def filing_page(
         kindred=find_kindred(desk.index, names.clusters, shown),
         is_amended=published is not None and published.event != filing.event,
         search_text=claim_body(event.claims[0]) if event.claims else f"{event.title} {event.abstract}",
-        never_combined=feedback.NEVER_COMBINED,
         names=names,
     )
 
@@ -60,7 +59,7 @@ def give_feedback(
         feedback.set_symbols(desk.index, event, [change.symbols], examiner)
     elif change.document and change.mark:
         mark, part = None if change.mark == "none" else change.mark, "prior-art"
-        feedback.mark_document(desk.index, event, change.document, mark, examiner)
+        feedback.mark_document(desk.index, event, desk.rules(filing), change.document, mark, examiner)
     else:
         raise InvalidInputError("Give a symbol, or a document and its mark.")
     if request.query_params.get("back") == "review":

@@ -49,7 +49,13 @@ def prior_art_table(dossier: Dossier, language: Language) -> Iterator[Row]:
     views = ("title", "abstract", "claims")
     yield (
         *("filing", "rank", "category", "mark", "examiner", *_DOCUMENT, "timing", "score"),
-        *(*(f"{view}_score" for view in views), "family", "passages"),
+        *(
+            *(f"{view}_score" for view in views),
+            "family",
+            "passages",
+            "same_office",
+            "first_publication_date",
+        ),
     )
     for art in dossier.art:
         hit, judgement = art.hit, art.judgement
@@ -61,7 +67,8 @@ def prior_art_table(dossier: Dossier, language: Language) -> Iterator[Row]:
         )
         yield (
             *(dossier.filing.event.id, art.rank, art.category, *marked, *_describe(art.document)),
-            *(hit.timing, *scores, "; ".join(hit.family), passages),
+            *(hit.timing, *scores, "; ".join(hit.family), passages, hit.same_office),
+            art.document.event.dates.publication,
         )
 
 

@@ -108,6 +108,10 @@ class ElasticBackend:
         self._connection.complete(outcome)
         return True
 
+    def delete_notes(self, shelf: str, keys: Sequence[str]) -> None:
+        if self._has_shelf(shelf):
+            self._connection.delete([(_shelf_alias(shelf), digest(key)) for key in keys])
+
     def close(self) -> None:
         self._connection.close()
 

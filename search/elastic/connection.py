@@ -7,7 +7,7 @@ passed on, and the client's own exception is never chained.
 import logging
 import re
 import ssl
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -100,6 +100,12 @@ class Connection:
             if len(hits) < size:
                 return
             after = hits[-1]["sort"]
+
+    def delete(self, targets: Sequence[tuple[str, str]]) -> None:
+        """Delete each index's document of this id, if there is one."""
+        operations = [{"delete": {"_index": index, "_id": id_}} for index, id_ in targets]
+        for item in self.ask(self.client.bulk, operations=operations, refresh=True)["items"]:
+            self.complete(item["delete"])
 
     def failure(self, error: Any, status: int | None, *, document: str | None = None) -> PatsiftError:
         """Judge by the error's type: a full disk and a bad document can share a status."""

@@ -86,6 +86,9 @@ class ElasticStore:
             stored.append(error is None)
         return stored
 
+    def delete(self, addresses: Sequence[Address]) -> None:
+        self._connection.delete([(self._aliases[side], document_id(key)) for side, key in addresses])
+
     def refresh(self) -> None:
         self._ask(self._client.indices.refresh, index=self._names(SIDES))
 

@@ -85,6 +85,10 @@ class EmbeddedBackend:
         with self._catalogue.transaction(write=True) as sql:
             return sql.execute(statement, values).rowcount == 1
 
+    def delete_notes(self, shelf: str, keys: Sequence[str]) -> None:
+        with self._catalogue.transaction(write=True) as sql:
+            sql.executemany("DELETE FROM notes WHERE shelf = ? AND key = ?", [(shelf, key) for key in keys])
+
     def close(self) -> None:
         for store in self._stores.values():
             store.close()

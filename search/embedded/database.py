@@ -34,6 +34,8 @@ class Database:
                 check_format(self._connection.execute("PRAGMA user_version").fetchone()[0], str(path))
                 # A filing is acknowledged once written, so a commit must survive a power cut.
                 self._connection.execute("PRAGMA synchronous = FULL")
+                # Withdrawn text must not stay readable in the file's free pages.
+                self._connection.execute("PRAGMA secure_delete = ON")
                 self._connection.execute("PRAGMA journal_size_limit = 16000000")
             except BaseException:
                 self._connection.close()

@@ -52,6 +52,12 @@ INSERT INTO features VALUES (?, ?, ?, ?) ON CONFLICT (row) DO UPDATE
 SET sequence = excluded.sequence, vector = excluded.vector, terms = excluded.terms
 WHERE vector IS NOT excluded.vector OR terms IS NOT excluded.terms
 """
+# The row stays, on no side and with no key, so that other processes learn that it is gone.
+_EMPTY_ENTRY = """
+UPDATE entries SET sequence = ?, side = NULL, key = NULL, tombstone = 1, card = '',
+    fields = CAST('{}' AS BLOB)
+WHERE side = ? AND key = ? RETURNING row
+"""
 _SCAN_PAGE = 64
 
 
@@ -89,6 +95,14 @@ class EmbeddedStore:
             document.version = version or document.version
         return [version is not None for version in versions]
 
+    def delete(self, addresses: Sequence[Address]) -> None:
+        with self._transaction(write=True) as sql:
+            for address in addresses:
+                sequence = _last_sequence(sql) + 1
+                for (row,) in sql.execute(_EMPTY_ENTRY, (sequence, *address)).fetchall():
+                    sql.execute("DELETE FROM sources WHERE row = ?", [row])
+                    sql.execute(_WRITE_FEATURES, (row, sequence, None, b""))
+
     def refresh(self) -> None:
         """Every search reads the latest commit, so there is nothing to wait for."""
 
@@ -117,7 +131,7 @@ class EmbeddedStore:
             yield from documents
 
     def changes(self, cursor: Cursor, size: int) -> Iterator[tuple[list[Address], Cursor]]:
-        select = "SELECT side, key, sequence FROM entries WHERE sequence > ? AND sequence <= ?"
+        select = "SELECT side, key, sequence FROM entries WHERE key > '' AND sequence > ? AND sequence <= ?"
         seen = cursor.get("sequence", 0)
         with self._transaction() as sql:
             last = _last_sequence(sql)
@@ -134,7 +148,7 @@ class EmbeddedStore:
             sql.execute("UPDATE state SET frozen = ?", [frozen])
 
     def counts(self, *, tombstones: bool) -> dict[Side, int]:
-        select = "SELECT side, count(*) FROM entries WHERE ? OR NOT tombstone GROUP BY side"
+        select = "SELECT side, count(*) FROM entries WHERE key > '' AND (? OR NOT tombstone) GROUP BY side"
         with self._transaction() as sql:
             return dict.fromkeys(SIDES, 0) | dict(sql.execute(select, [tombstones]))
 

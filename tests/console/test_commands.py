@@ -1,5 +1,6 @@
 """demo, load, run and show, as a user types them."""
 
+import io
 import json
 import os
 import subprocess
@@ -157,3 +158,38 @@ def test_the_demo_runs_among_a_strangers_modules_ignores_servers_and_leaves_noth
     assert not home.exists()
     assert not [path for path in scratch.rglob("*") if path.is_file()]
     assert sorted(path.name for path in folder.iterdir()) == ["models.py", "tasks.py"]
+
+
+def test_the_output_is_private_and_an_interrupted_run_keeps_the_earlier_one(patsift, monkeypatch):
+    new = write("new.jsonl", filing("F1"))
+    Path("out.jsonl").write_text("earlier")
+
+    def interrupted(*_):
+        yield Result(id="F1")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr("console.local.run_filings", interrupted)
+        assert patsift("run", new, "--output", "out.jsonl")[0] != 0
+    assert Path("out.jsonl").read_text() == "earlier"
+    patsift("run", new, "--output", "out.jsonl")
+    assert Path("out.jsonl").stat().st_mode & 0o777 == 0o600
+    assert not list(Path().glob(".patsift*"))
+
+
+def test_load_names_what_it_refuses_and_run_names_a_withdrawal_that_loses(patsift):
+    status, out, err = patsift("load", write("back.jsonl", '{"id": "A", "type": "filed", "title": "Kettle"}'))
+    assert (status, out) == (1, "Loaded 0.\n")
+    assert 'A: its type is "filed"' in err
+    _, _, err = patsift("run", write("new.jsonl", filing("A", revision=2), withdrawal("A", 1)))
+    assert "A: not withdrawn" in err
+
+
+def test_erase_asks_first_and_refills_the_lists(patsift, monkeypatch):
+    patsift("load", write("back.jsonl", patent("US1A"), patent("US2A", "hive")))
+    patsift("run", write("new.jsonl", filing("F1")), "--top", "1")
+    assert "nothing was erased" in patsift("erase", "US1A", "US3A", "--yes")[0]
+    monkeypatch.setattr(sys, "stdin", io.StringIO("n\n"))
+    assert patsift("erase", "US1A")[0] == 1
+    assert patsift("erase", "us 1 a", "--yes")[:2] == (0, "Erased 1.\n")
+    assert hit_ids(Result.model_validate_json(patsift("show", "F1")[1])) == ["US2A"]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from schemas.timing import Dates, timing_of
+from schemas.timing import Dates, citability_of, timing_of
 
 
 def dates(filing=None, priority=None, publication=None):
@@ -69,7 +69,8 @@ def test_an_unpublished_filing(other, expected):
         (dates(publication="2020-06-01"), dates(publication="2020-05-31"), "before"),
         (dates(publication="2020-06-01"), dates(filing="2020-06-02"), None),
         (dates(priority="2020-06-01"), dates(publication="2020-05-31"), "before"),
-        (dates(priority="2020-06-01"), dates(filing="2030-01-01", publication="2031-01-01"), "undated"),
+        (dates(priority="2020-06-01"), dates(filing="2030-01-01", publication="2031-01-01"), None),
+        (dates(priority="2020-06-01"), dates(filing="2021-06-01"), "undated"),
         (dates(), dates(publication="1990-01-01"), "undated"),
         (dates(filing="2020-06-01", priority="2021-01-01"), dates(publication="2020-07-01"), "undated"),
     ],
@@ -87,6 +88,35 @@ def test_what_is_unpublished_never_counts_as_public(filing, other):
     assert timing_of(filing, other, published=False) not in ("before", "intermediate")
 
 
-@given(DAY, DATES, st.booleans())
-def test_nothing_is_cut_off_without_a_filing_or_publication_date(priority, other, published):
-    assert timing_of(Dates(priority=priority), other, published=published) is not None
+@given(DATES, st.booleans())
+def test_nothing_is_cut_off_for_a_filing_with_no_date(other, published):
+    assert timing_of(Dates(), other, published=published) is not None
+
+
+def day(year):
+    return year and date(year, 6, 1)
+
+
+@pytest.mark.parametrize(
+    ("filing", "office", "other", "other_office", "combinable"),
+    [
+        ((2015, None), "CN", (2010, None, 2012), "US", True),
+        ((2015, None), "CN", (2014, None, 2016), "CN", False),
+        ((2015, None), "US", (2014, None, 2016), "US", True),
+        ((2015, None), "US", (2014, None, 2016), "WO", True),
+        ((2015, None), "US", (2014, None, 2016), "EP", False),
+        ((2015, None), "US", (2015, None, 2016), "US", False),
+        ((2015, None), None, (None, None, 2016), None, False),
+        ((2015, None), None, (None, None, None), None, True),
+        # With only a priority date, whatever is not from before it may be too late.
+        ((None, 2000), "CN", (1997, None, 1999), "CN", True),
+        ((None, 2000), "CN", (1998, None, 2000), "CN", False),
+        ((None, 2000), "CN", (None, 2000, None), "CN", False),
+        ((None, 2000), "US", (2000, None, 2002), "US", False),
+    ],
+)
+def test_what_may_be_half_of_a_combination(filing, office, other, other_office, combinable):
+    found = citability_of(
+        Dates(*map(day, filing)), office, Dates(*map(day, other)), other_office, published=True
+    )
+    assert found.combinable is combinable

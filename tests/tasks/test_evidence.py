@@ -32,10 +32,10 @@ def encoder():
     return load_encoder(Settings())
 
 
-def chart(encoder, *hits, filing=FILING, **options):
+def chart(encoder, *hits, filing=FILING, alone=()):
     pairs = [hit if isinstance(hit, tuple) else (hit, "before") for hit in hits]
     listed = [(Hit(id=event.id, score=0.5, timing=timing), event) for event, timing in pairs]
-    return claim_chart(encoder, filing, listed, **options)
+    return claim_chart(encoder, filing, listed, combinable={event.id for event, _ in pairs} - set(alone))
 
 
 def labels(claim_chart):
@@ -85,18 +85,18 @@ def test_a_pair_that_leaves_much_out_is_shown_but_is_not_y(encoder):
 
 
 @pytest.mark.parametrize(
-    ("timing", "fields", "unpublished", "expected"),
+    ("timing", "alone", "expected"),
     [
-        ("intermediate", {}, [], ["Y", "Y,P"]),
-        ("undated", {}, [], ["Y", "Y"]),
-        ("conflicting", {}, [], ["A", "A,E"]),
-        ("same_day", {}, [], ["A", "R"]),
-        ("undated", {"publication_date": "2020-06-01"}, [], ["A", "A"]),
-        ("undated", {}, ["b"], ["A", "A"]),
+        ("intermediate", [], ["Y", "Y,P"]),
+        ("undated", [], ["Y", "Y"]),
+        ("conflicting", [], ["Y", "Y,E"]),
+        ("conflicting", ["b"], ["A", "A,E"]),
+        ("same_day", ["b"], ["A", "R"]),
+        ("undated", ["b"], ["A", "A"]),
     ],
 )
-def test_what_was_not_public_is_never_half_of_a_pair(encoder, timing, fields, unpublished, expected):
-    made = chart(encoder, patent("a", 0, 1), (patent("b", 2, 3, **fields), timing), unpublished=unpublished)
+def test_what_may_not_be_combined_is_never_half_of_a_pair(encoder, timing, alone, expected):
+    made = chart(encoder, patent("a", 0, 1), (patent("b", 2, 3), timing), alone=alone)
     assert labels(made) == expected
     assert (made.combination is not None) == ("Y" in expected)
 

@@ -5,6 +5,7 @@ import pytest
 
 from schemas.errors import FormatError, InvalidInputError
 from search.index import Note
+from search.rules import PriorArtRules
 from tasks.dossier import gather_art
 from tasks.feedback import SHELF, accept_symbol, mark_document, read_feedback, set_symbols
 from tasks.lifecycle import current
@@ -12,6 +13,7 @@ from tests.support.filings import filing, patent, pipeline_over
 from tests.support.indexes import document
 
 FILING = document("new", side="pending", filing_date="2026-03-01", family_id="7").event
+RULES = PriorArtRules(FILING.dates, None, frozenset(FILING.kin), None)
 
 
 @pytest.fixture
@@ -49,18 +51,18 @@ def test_symbols_are_accepted_narrowed_and_taken_back(office):
 def test_marks_keep_to_the_patent_rules(office):
     for id, mark in [("sibling", "A"), ("new", "X"), ("late", "X"), ("unpublished", "Y"), ("nothing", "A")]:
         with pytest.raises(InvalidInputError):
-            mark_document(office, FILING, id, mark, None)
+            mark_document(office, FILING, RULES, id, mark, None)
     for id, mark in [("unpublished", "X"), ("us 1,000,000 a", "X"), ("US1000000A", "A"), ("US2000000A", "Y")]:
-        mark_document(office, FILING, id, mark, None)
-    feedback = mark_document(office, FILING, "US2000000A", None, None)
+        mark_document(office, FILING, RULES, id, mark, None)
+    feedback = mark_document(office, FILING, RULES, "US2000000A", None, None)
     assert marks(office) == {"unpublished": "X", "US1000000A": "A"}
-    assert [art.category for art in gather_art(office, FILING, [], feedback)] == ["E", "A"]
+    assert [art.category for art in gather_art(office, RULES, [], feedback)] == ["E", "A"]
 
 
 def test_examiners_who_save_at_once_lose_nothing(office):
     ids = [f"US{n}000000A" for n in range(1, 7)]
     with ThreadPoolExecutor(len(ids)) as pool:
-        list(pool.map(lambda id: mark_document(office, FILING, id, "A", None), ids))
+        list(pool.map(lambda id: mark_document(office, FILING, RULES, id, "A", None), ids))
     assert marks(office) == dict.fromkeys(ids, "A")
 
 
@@ -76,7 +78,7 @@ def test_feedback_survives_amendment_and_publication(loaded_pipeline, index_sett
         pipeline.load([patent("old")])
         pipeline.process([first])
         set_symbols(pipeline.index, first, ["A47J27/21"], None)
-        given = mark_document(pipeline.index, first, "old", "X", None)
+        given = mark_document(pipeline.index, first, RULES, "old", "X", None)
         for type, revision in [("filed", 0), ("amended", 1), ("published", 1)]:
             event = filing("new", "ladder", type=type, revision=revision, filing_date="2026-03-01")
             pipeline.process([event])

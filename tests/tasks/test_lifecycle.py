@@ -132,7 +132,7 @@ def test_a_filing_that_stands_in_the_back_file_keeps_its_text_and_gets_a_result(
 
 def test_loading_a_pending_filing_publishes_it_with_a_result(pipeline):
     pipeline.process([version("F1", "filed", 0)])
-    pipeline.load([version("F1", "filed", 0)])
+    pipeline.load([patent("F1", title="Kettle filed 0")])
     assert titles(pipeline, "F1") == ("Kettle filed 0", None)
 
 

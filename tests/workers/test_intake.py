@@ -155,6 +155,15 @@ def test_dead_letters_survive_being_looked_at_and_can_be_saved_replayed_and_disc
     assert "no dead letter for B9" in str(patsift("dead", "replay", "B9").exception)
 
 
+def test_an_id_with_different_dead_letters_is_discarded_only_on_request(queue_settings, run_intake):
+    send(queue_settings, b'{"id": "B1", "title": 7}', b'{"id": "B1", "title": 8}')
+    run_intake(until=lambda waiting: waiting["dead"] == 2)
+    assert "B1 has 2 different dead letters" in str(patsift("dead", "discard", "B1").exception)
+    wait_until(lambda: len(list(dead_letters.read_letters(queue_settings))) == 2, "both letters", 10)
+    done = patsift("dead", "discard", "B1", "--all")
+    assert (done.stdout, done.stderr.count(" B1 invalid")) == ("Discarded 2.\n", 2)
+
+
 def test_an_event_that_its_publisher_set_to_expire_is_kept(queue_settings, broker_url):
     with connected(queue_settings) as channel:
         topology.declare(channel)

@@ -3,6 +3,7 @@ import io
 import re
 import socket
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from lxml import html
@@ -13,7 +14,7 @@ from schemas.settings import Settings
 from search import open_index
 from tasks.lifecycle import current
 from tests.support.desk import AWKWARD, COLD_PLATE, EMITTER, ROBOT, ROBOT_ZH
-from tests.support.filings import pipeline_over
+from tests.support.filings import filing, patent, pipeline_over
 
 PAGES = ["/", "/?q=valve", "/review", "/effects", "/matrix", f"/filings/{EMITTER}", f"/reports/{EMITTER}"]
 
@@ -209,3 +210,21 @@ def test_a_crash_logs_no_text(client, desk, monkeypatch, caplog):
     monkeypatch.setattr(desk, "search", crash)
     assert client.post("/api/search", json={"q": "unpublished"}).status_code == 500
     assert "KeyError" in caplog.text and "unpublished" not in caplog.text
+
+
+def test_another_offices_earlier_application_is_only_for_information(client, desk, loaded_pipeline):
+    pipeline = replace(loaded_pipeline, index=desk.index)
+    twin = {"priority_numbers": ["CN201410000001.1"]}
+    later = {"filing_date": "2015-01-01", "publication_date": "2016-07-01"}
+    grant = {"first_publication_date": "2002-07-10", "first_publication_number": "US20020031415A1"}
+    pipeline.load([patent("US20160031415A1", **later), patent("EP3141592A1", **later, **twin)])
+    pipeline.load([patent("US9314159B2", publication_date="2016-07-01", **grant)])
+    pipeline.process([filing("CN201510000001.5", filing_date="2015-06-01", **twin)])
+    headers = {"Accept-Language": "zh"}
+    page, report = (
+        client.get(f"/{kind}/CN201510000001.5", headers=headers).text for kind in ("filings", "reports")
+    )
+    assert "仅供参考" in report
+    assert "抵触申请" not in page + report
+    assert "首次公开（US20020031415A1） 2002-07-10" in report
+    assert "EP3141592A1" in page.partition('id="related"')[2]
