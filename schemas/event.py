@@ -122,6 +122,9 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
                 keys += [f"application:{application_key(code + number)}" for code in offices]
         if self.family_id:
             keys.append(f"family:{self.family_id}")
+            if self.family_id.isdigit():
+                # A spreadsheet drops the zeros that Espacenet pads with.
+                keys.append(f"family:{self.family_id.lstrip('0')}")
         return tuple(dict.fromkeys(keys))
 
     @property

@@ -178,3 +178,8 @@ def test_real_patents_are_valid_events_with_keys_of_their_own(shared_data, name)
     with gzip.open(shared_data / f"{name}.jsonl.gz") as lines:
         keys = [parse_event(line).key for line in islice(lines, 0, None, 4)]
     assert len(set(keys)) == len(keys) > 3000
+
+
+def test_a_family_id_is_the_same_without_its_padding():
+    padded, plain = (Event(id=id, title="Reel", family_id=id[1:]) for id in ("A051031415", "B51031415"))
+    assert not set(padded.kin).isdisjoint(plain.kin)
