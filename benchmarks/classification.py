@@ -17,7 +17,6 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import LinearSVC
 
-from console.labelled import read_labelled
 from models.classifiers.backbone import Backbone, open_backbone
 from models.classifiers.classifier import Classifier
 from models.classifiers.examples import CLASS, SECTION, SUBCLASS, Lineage, Neighbour, Sample
@@ -27,12 +26,13 @@ from models.classifiers.scoring import Outcomes
 from models.classifiers.topics import train_topics
 from models.classifiers.vote import Vote
 from models.encoder import Encoder, load_encoder
+from patsift.readers.labelled import read_labelled
+from patsift.training.classifier import Recipe, train_classifier
+from patsift.training.labelled import Record, fill_vectors
+from patsift.training.neighbourhood import with_known_neighbours
 from schemas.settings import Settings
 from search import open_index
-from tasks.classification import load_classifier, with_neighbours
-from tasks.classifier_training import Recipe, train_classifier
-from tasks.labelled import Record, fill_vectors
-from tasks.neighbourhood import with_known_neighbours
+from tasks.stages.classify import load_classifier, with_neighbours
 
 LANGUAGES = ("zh", "en")
 HEADS = (Design("bigru"), Design("mcfn"))

@@ -23,7 +23,7 @@ import numpy as np
 import psutil
 
 from benchmarks.stack import PATSIFT
-from schemas.text import language_of
+from schemas.text.normalise import language_of
 
 TARGETS_MS = {"search, words": 300, "search, claim": 300, "search, filters": 300, "filing page": 500}
 

@@ -19,8 +19,6 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
 from torch.nn import functional
 
-from console.commands.options import training_events
-from console.readers import read_rows
 from models.effects import som
 from models.effects.clauses import join_clauses, split_clauses
 from models.effects.cluster_map import ClusterMap, Lesson
@@ -30,12 +28,14 @@ from models.effects.network import Clause, EffectNetwork
 from models.effects.scores import cluster_f, first_kind, span_score
 from models.effects.space import FEATURES, GENERAL, Reading, Vectors, unit
 from models.training import fit
+from patsift.commands.options import training_events
+from patsift.readers import read_rows
 from schemas.batches import batched
 from schemas.effects import Span
 from schemas.event import Event
 from schemas.settings import Settings
-from schemas.terms import terms_of
-from tasks.effects import effects_of, load_effects
+from schemas.text.terms import terms_of
+from tasks.stages.effects import effects_of, load_effects
 
 Value = TypeVar("Value")
 CLUSTERS = 18

@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 
 from benchmarks.peer import seconds_of, stock_embedder
-from console.commands.options import training_events
 from models.encoder import embedding_text, load_encoder
+from patsift.commands.options import training_events
 from schemas.settings import Settings
 
 TEXTS, ROUNDS = 256, 3

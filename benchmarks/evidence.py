@@ -15,13 +15,13 @@ from pathlib import Path
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from console.readers import read_events, read_rows
 from models.encoder import Encoder, load_encoder
+from patsift.desk.claim_chart.chart import claim_chart
+from patsift.readers import read_events, read_rows
 from schemas.event import Event
 from schemas.result import Hit
 from schemas.settings import Settings
-from schemas.terms import terms_of
-from tasks.evidence import claim_chart
+from schemas.text.terms import terms_of
 
 FILINGS, HITS, POOL = 100, 5, 8_000
 # Above this, two texts are one invention filed twice.

@@ -14,8 +14,8 @@ from schemas.effects import UNTAUGHT
 from search import open_index
 from search.filters import OneOf
 from search.index import Query
-from tasks.effect_map import read_map
-from tasks.lifecycle import current
+from search.storage.revisions import current
+from tasks.upkeep.effect_map import read_map
 
 # With this on PYTHONPATH, a filing that holds one of these words harms the worker.
 POISON_PATH = str(Path(__file__).with_name("poison"))
@@ -114,5 +114,7 @@ def lessons_and_filings(stack: Stack) -> tuple[int, int]:
         wait_until(
             lambda: not index.browse(Query(0, OneOf("flags", [UNTAUGHT]))).total, "the keeper", every=1
         )
-        filings = {document.key for document in index.scan() if document.effects.cluster or document.taught}
+        filings = {
+            document.key for document in index.scan() if document.effects.cluster or document.in_cluster_map
+        }
         return read_map(index, ClusterMap())[0].filings, len(filings)

@@ -10,10 +10,10 @@ import torch
 from benchmarks.peer import CANDIDATES, seconds_of
 from benchmarks.random_models import WORDS, encoder_of, random_bert, random_text
 from models.encoder.precision import choose_device
-from models.matcher import Matcher
-from models.matcher.lexicon import Lexicon
-from models.matcher.mvan import Mvan
-from models.matcher.term_pairs import TermPairs
+from models.reranker.mvan import Mvan
+from models.reranker.reranker import Reranker
+from models.reranker.term_pairs import TermPairs
+from models.reranker.term_vectors import TermVectors
 from schemas.event import Event
 from search.document import Document, ViewTerms
 
@@ -27,8 +27,8 @@ def main(wanted: str = "cuda") -> None:
     bert = random_bert()
     encoder = encoder_of(bert, wanted, "auto")
     bert.to(device, torch.half if device.type == "cuda" else torch.bfloat16)
-    lexicon = Lexicon(WORDS, torch.ones(len(WORDS)), torch.randn(len(WORDS), 128))
-    matcher = Matcher("random", lexicon, Mvan(TermPairs(lexicon)).eval(), 1.0)
+    lexicon = TermVectors(WORDS, torch.ones(len(WORDS)), torch.randn(len(WORDS), 128))
+    reranker = Reranker("random", lexicon, Mvan(TermPairs(lexicon)).eval(), 1.0)
 
     def new_patents() -> list[Document]:
         views = (ViewTerms(*map(random_text, VIEW_TOKENS)) for _ in range(filings * (CANDIDATES + 1)))
@@ -37,7 +37,7 @@ def main(wanted: str = "cuda") -> None:
     def ours(patents: list[Document]) -> None:
         encoder.embed([f"{patent.terms.title} {patent.terms.abstract}" for patent in patents[:filings]])
         for number in range(filings):
-            matcher.judge(patents[number], patents[filings + number :: filings])
+            reranker.score(patents[number], patents[filings + number :: filings])
 
     @torch.inference_mode()
     def stock() -> None:

@@ -19,18 +19,18 @@ import psutil
 import typer
 
 from benchmarks.servers import Servers
-from console.commands.options import training_events
 from models.classifiers.candidates import REACH
 from models.encoder import embedding_text, load_encoder
-from models.matcher import load_matcher
+from models.reranker.reranker import load_reranker
+from patsift.commands.options import training_events
 from schemas.batches import batched
 from schemas.result import Hit, Result
 from schemas.settings import Settings
 from search import open_index
 from search.document import Document, make_document
 from search.index import Index
-from search.retrieval import Rarity, retrieve
-from tasks.classification import with_neighbours
+from search.prior_art.retrieval import Idf, retrieve
+from tasks.stages.classify import with_neighbours
 
 BATCH = 64
 STEPS = ("write", "retrieve", "neighbours", "get")
@@ -50,27 +50,31 @@ class Meter:
         self.seconds[name] += time.process_time() + self._server_seconds() - before
 
 
-def process(index: Index, filings: Sequence[Document], rarity: Rarity, meter: Meter) -> list[list[str]]:
+def process(index: Index, filings: Sequence[Document], idf: Idf, meter: Meter) -> list[list[str]]:
     """The index's share of the pipeline for one batch. Returns the keys of each filing's candidates."""
     filings = [replace(filing, side="pending", version=None) for filing in filings]
     with meter.step("write"):
         index.write(filings)
     with meter.step("retrieve"):
-        found = [one.candidates for one in retrieve(index, filings, rarity=rarity)]
+        found = [one.candidates for one in retrieve(index, filings, idf=idf)]
     with meter.step("neighbours"):
         with_neighbours(index, filings, REACH)
     with meter.step("get"):
-        index.get([(candidate.card.side, candidate.card.key) for best in found for candidate in best[:30]])
+        index.get(
+            [(candidate.summary.side, candidate.summary.key) for best in found for candidate in best[:30]]
+        )
     for filing, best in zip(filings, found, strict=True):
-        hits = [Hit(id=hit.card.id, score=hit.relevance, timing=hit.citability.timing) for hit in best[:20]]
+        hits = [
+            Hit(id=hit.summary.id, score=hit.relevance, timing=hit.citability.timing) for hit in best[:20]
+        ]
         filing.result = Result(id=filing.event.id, prior_art=hits)
     with meter.step("write"):
         index.write(filings)
-    return [[candidate.card.key for candidate in best] for best in found]
+    return [[candidate.summary.key for candidate in best] for best in found]
 
 
 def measure(
-    index: Index, back_file: Sequence[Document], filings: Sequence[Document], rarity: Rarity, meter: Meter
+    index: Index, back_file: Sequence[Document], filings: Sequence[Document], idf: Idf, meter: Meter
 ) -> list[list[str]]:
     with meter.step("load"):
         for batch in batched(back_file, BATCH):
@@ -83,7 +87,7 @@ def measure(
     ranked = []
     for half in batched(filings, (len(filings) + 1) // 2):
         meter.seconds.clear()
-        ranked += [keys for batch in batched(half, BATCH) for keys in process(index, batch, rarity, meter)]
+        ranked += [keys for batch in batched(half, BATCH) for keys in process(index, batch, idf, meter)]
     costs = {step: 1000 * meter.seconds[step] / len(half) for step in STEPS}
     steps = ", ".join(f"{step} {cost:.1f}" for step, cost in costs.items())
     print(f"  a filing: {sum(costs.values()):.1f} ms ({steps})")
@@ -98,13 +102,13 @@ def main(
     events = list({event.key: event for event in training_events(files)}.values())
     random.Random(0).shuffle(events)
     events = events[:-filings][:size] + events[-filings:]
-    encoder, rarity = load_encoder(Settings()), load_matcher(Settings()).rarity
+    encoder, idf = load_encoder(Settings()), load_reranker(Settings()).idf
     vectors = encoder.embed([embedding_text(event) for event in events])
     documents = [make_document("published", *pair) for pair in zip(events, vectors, strict=True)]
 
     def run(settings: Settings, meter: Meter) -> list[list[str]]:
         with closing(open_index(settings, encoder=encoder.name, dimensions=encoder.dimensions)) as index:
-            return measure(index, documents[:-filings], documents[-filings:], rarity, meter)
+            return measure(index, documents[:-filings], documents[-filings:], idf, meter)
 
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)

@@ -9,18 +9,18 @@ import torch
 import typer
 from sklearn.metrics import accuracy_score, f1_score
 
-from console.commands.options import excluded_keys, training_events
-from console.readers import read_rows
-from models.matcher import load_matcher
-from models.matcher.joint_pairs import JointPairs
-from models.matcher.mvan import MULTI_VIEW, Comparison, Mvan, multi_view_loss, shared_views
-from models.matcher.term_pairs import TermPairs
+from models.reranker.bert_pairs import BertPairs
+from models.reranker.mvan import MULTI_VIEW, Comparison, Mvan, multi_view_loss, shared_views
+from models.reranker.reranker import load_reranker
+from models.reranker.term_pairs import TermPairs
 from models.training import fit
+from patsift.commands.options import excluded_keys, training_events
+from patsift.evaluation.citations import read_citations
+from patsift.readers import read_rows
 from schemas.batches import batched
 from schemas.event import Event
 from schemas.settings import Settings
 from search.document import Document, make_document
-from tasks.citations import read_citations
 
 BATCH = 16  # Filings, each with two candidates.
 FUSED_ONLY = (0.0, 0.0, 0.0, 1.0)
@@ -98,7 +98,7 @@ def main(
     train = balanced_pairs(folder / "citations_train.jsonl", unseen)[: max(sizes)]
     test = balanced_pairs(folder / "citations_dev.jsonl", patents)[:tests]
     print(f"accuracy / F1 on {len(test)} pairs, after", *(min(size, len(train)) for size in sizes))
-    lexicon = load_matcher(settings).lexicon
+    term_vectors = load_reranker(settings).term_vectors
     for name in only or VARIANTS:
         variant = VARIANTS[name]
         seen = {event.id: event for pair in train + test for event in pair}
@@ -111,7 +111,9 @@ def main(
         cells = []
         for size in sizes:
             torch.manual_seed(0)
-            encoder = JointPairs(settings) if form == "joint" else TermPairs(lexicon, cached_patents=50_000)
+            encoder = (
+                BertPairs(settings) if form == "joint" else TermPairs(term_vectors, cached_patents=50_000)
+            )
             own = learnt[: size // 2]
             steps = epochs * len(own) // BATCH
             cells.append(

@@ -16,12 +16,12 @@ from sklearn.feature_extraction.text import CountVectorizer
 from benchmarks.peer import stock_embedder
 from benchmarks.speed import write_events
 from benchmarks.stack import PATSIFT
-from console.commands.options import training_events
-from console.readers import read_rows
+from patsift.commands.options import training_events
+from patsift.evaluation.citations import DEPTH, Citations, measure, read_citations, table
+from patsift.readers import read_rows
 from schemas.event import Event
-from schemas.terms import terms_of
-from schemas.timing import timing_of
-from tasks.citations import DEPTH, Citations, measure, read_citations, table
+from schemas.patents.timing import timing_of
+from schemas.text.terms import terms_of
 
 
 def baselines(pool: Sequence[Event], citations: Sequence[Citations]) -> Iterator[tuple[str, str]]:
@@ -49,7 +49,7 @@ def baselines(pool: Sequence[Event], citations: Sequence[Citations]) -> Iterator
             citable = (
                 other.id
                 for other in ranked
-                if set(filing.kin).isdisjoint(other.kin)
+                if set(filing.family_keys).isdisjoint(other.family_keys)
                 and timing_of(filing.dates, other.dates, published=True)
             )
             scores[name].append(measure(query, islice(citable, DEPTH)))

@@ -11,34 +11,32 @@ from pathlib import Path
 
 import typer
 
-from console.local import catch_up, load_back_file, run_filings
-from console.records import Records
-from schemas.numbers import document_key
+from patsift.local import catch_up, load_back_file, run_filings
+from patsift.readers.input_files import InputFiles
+from schemas.patents.numbers import document_key
 from schemas.settings import Settings
 from search.document import flagged
 from tasks.pipeline import Pipeline
-from tasks.prior_art import rank_prior_art
+from tasks.stages.prior_art import rank_prior_art
 from tasks.wiring import open_pipeline
 
 
-def main(
-    back_file: Path, filings: Path, loaded: int = 3000, standing: int = 300, arrivals: int = 100
-) -> None:
+def main(back_file: Path, filings: Path, loaded: int = 3000, state: int = 300, arrivals: int = 100) -> None:
     """The filings lose their dates, so that every arrival is citable against every stored result."""
     no_dates = dict.fromkeys(["filing_date", "priority_date", "publication_date"])
     events = [
         event.model_copy(update=no_dates)
-        for event in islice(Records([filings], "utf-8"), standing + arrivals)
+        for event in islice(InputFiles([filings], "utf-8"), state + arrivals)
     ]
     with tempfile.TemporaryDirectory() as home:
         settings = Settings(home=Path(home), elasticsearch_url=None)
         with closing(open_pipeline(settings)) as pipeline:
-            sum(1 for _ in load_back_file(pipeline, islice(Records([back_file], "utf-8"), loaded)))
-            sum(1 for _ in run_filings(pipeline, events[:standing], settings.batch_size))
+            sum(1 for _ in load_back_file(pipeline, islice(InputFiles([back_file], "utf-8"), loaded)))
+            sum(1 for _ in run_filings(pipeline, events[:state], settings.batch_size))
             catch_up(pipeline, settings.batch_size)
 
             ranked_again, fresh_seconds, refresh_seconds = 0, 0.0, 0.0
-            for event in events[standing:]:
+            for event in events[state:]:
                 start = time.process_time()
                 pipeline.process([event])
                 processed = time.process_time()
@@ -48,13 +46,13 @@ def main(
             print(f"results ranked again for each arrival: {ranked_again / arrivals:.1f}")
             print(f"CPU ms for each arrival: {1000 * fresh_seconds / arrivals:.0f} itself,", end=" ")
             print(f"{1000 * refresh_seconds / arrivals:.0f} the refresh")
-            _compare_with_ranking_all_again(pipeline, {event.key for event in events[standing:]})
+            _compare_with_ranking_all_again(pipeline, {event.key for event in events[state:]})
 
 
 def _compare_with_ranking_all_again(pipeline: Pipeline, arrived: set[str]) -> None:
     documents = [one for one in pipeline.index.scan(flagged("wanted")) if one.key not in arrived]
     rankings = rank_prior_art(
-        pipeline.index, pipeline.matcher, documents, top=pipeline.top, rerank=pipeline.rerank
+        pipeline.index, pipeline.reranker, documents, top=pipeline.top, rerank=pipeline.rerank
     )
     for depth in (10, pipeline.top):
         reached = [

@@ -19,10 +19,10 @@ from typing import Any
 
 from benchmarks import faults
 from benchmarks.stack import Stack, running_stack, wait_until
-from console.readers import read_events
+from patsift.readers import read_events
 from schemas.event import Event
-from workers.dead_letters import read_letters
-from workers.probes import ask_broker
+from workers.queue.dead_letters import read_letters
+from workers.supervisor.probes import ask_broker
 
 AMENDED_SHARE = 0.2
 

@@ -16,8 +16,8 @@ import typer
 
 from benchmarks.peer import seconds_of, stock_filings_per_second
 from benchmarks.stack import PATSIFT, Stack, stack_with_servers, wait_until
-from console.commands.options import training_events
 from models.encoder import load_encoder
+from patsift.commands.options import training_events
 from schemas.batches import batched
 from schemas.effects import UNTAUGHT
 from schemas.event import Event

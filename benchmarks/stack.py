@@ -24,8 +24,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.servers import Servers
 from schemas.batches import batched
 from schemas.settings import Settings
-from workers.messages import event_message
-from workers.publisher import Publisher
+from workers.queue.messages import event_message
+from workers.queue.publisher import Publisher
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from schemas.errors import InvalidInputError
 from schemas.event import Event
-from schemas.ipc import symbol_path
-from schemas.terms import terms_of
+from schemas.patents.ipc import symbol_path
+from schemas.text.terms import terms_of
 
 FEWEST_PATENTS = 50
 # Above this, two texts are one invention filed twice, and teach nothing about prior art.

@@ -9,22 +9,22 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
-from schemas.claims import split_claims
-from schemas.dates import parse_date
 from schemas.errors import InvalidInputError
-from schemas.ipc import symbols_in
-from schemas.numbers import (
+from schemas.patents.claims import split_claims
+from schemas.patents.dates import parse_date
+from schemas.patents.ipc import symbols_in
+from schemas.patents.numbers import (
     MAJOR_OFFICES,
     application_key,
     application_office,
     document_key,
+    family_key,
     invention_key,
     is_publication_number,
-    kin_key,
     office_of,
 )
-from schemas.text import Language, language_of
-from schemas.timing import Dates
+from schemas.patents.timing import Dates
+from schemas.text.normalise import Language, language_of
 
 EventType = Literal["filed", "amended", "published", "withdrawn"]
 # At equal revisions, the later type wins.
@@ -105,15 +105,15 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
         return office_of(self.id) or application_office(self.application_number or self.id)
 
     @property
-    def kin(self) -> tuple[str, ...]:
+    def family_keys(self) -> tuple[str, ...]:
         """Two events are one invention, or one family, if they share any of these keys."""
-        return self.kin_at(None)
+        return self.family_keys_at(None)
 
-    def kin_at(self, office: str | None) -> tuple[str, ...]:
+    def family_keys_at(self, office: str | None) -> tuple[str, ...]:
         """`kin`, for a filing that is known to have been made at this office."""
-        keys = [f"invention:{invention_key(self.id)}", kin_key(self.id)]
+        keys = [f"invention:{invention_key(self.id)}", family_key(self.id)]
         if self.first_publication_number:
-            keys.append(kin_key(self.first_publication_number))
+            keys.append(family_key(self.first_publication_number))
         if number := self.application_number:
             keys.append(f"application:{application_key(number, id=self.id)}")
             if self.office is None:
@@ -134,7 +134,7 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
         for number in self.priority_numbers:
             keys.append(f"application:{application_key(number, id=self.id)}")
             if is_publication_number(number):
-                keys.append(kin_key(number))
+                keys.append(family_key(number))
         return tuple(dict.fromkeys(keys))
 
     @property

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel, Field
 
 from schemas.errors import InvalidInputError
-from schemas.ipc import symbols_in
+from schemas.patents.ipc import symbols_in
 
 Mark = Literal["X", "Y", "A", "irrelevant"]
 MARKS: tuple[Mark, ...] = get_args(Mark)

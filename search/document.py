@@ -9,17 +9,17 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.claims import independent_claims
 from schemas.effects import UNTAUGHT, Effects
 from schemas.event import Event
-from schemas.ipc import symbol_path
-from schemas.numbers import invention_key, office_of
+from schemas.patents.claims import independent_claims
+from schemas.patents.ipc import symbol_path
+from schemas.patents.numbers import invention_key, office_of
+from schemas.patents.timing import Dates
 from schemas.result import Result
-from schemas.terms import terms_of
-from schemas.text import Language
-from schemas.timing import Dates
+from schemas.text.normalise import Language
+from schemas.text.terms import terms_of
 from search.filters import Not, OneOf
-from search.relevance import Scale
+from search.prior_art.relevance import Scale
 
 Side = Literal["published", "pending"]
 SIDES: tuple[Side, ...] = ("published", "pending")
@@ -51,13 +51,13 @@ def ranked_at(tick: int) -> OneOf:
 ONE_COPY = Not(flagged("shadow"))
 
 
-class Card(NamedTuple):
+class DocumentSummary(NamedTuple):
     """The little that retrieval reads for each of hundreds of matches, stored as one string."""
 
     side: Side
     key: str
     id: str
-    kin: tuple[str, ...]
+    family_keys: tuple[str, ...]
     language: Language
     dates: Dates
     ipc: tuple[str, ...]
@@ -72,18 +72,18 @@ class Card(NamedTuple):
 
     @property
     def related_keys(self) -> tuple[str, ...]:
-        return (*self.kin, *self.priorities)
+        return (*self.family_keys, *self.priorities)
 
     def pack(self) -> str:
         dates = [day.toordinal() if day else None for day in self.dates]
         return json.dumps([*self[:5], dates, *self[6:]], ensure_ascii=False, separators=(",", ":"))
 
     @classmethod
-    def unpack(cls, packed: str) -> "Card":
-        side, key, id_, kin, language, days, ipc, cites, *freshness = json.loads(packed)
+    def unpack(cls, packed: str) -> "DocumentSummary":
+        side, key, id_, family_keys, language, days, ipc, cites, *freshness = json.loads(packed)
         dates = Dates(*[date.fromordinal(day) if day else None for day in days])
-        card = cls(side, key, id_, tuple(kin), language, dates, tuple(ipc), cites, *freshness)
-        return card._replace(office=card.office or office_of(id_), priorities=tuple(card.priorities))
+        summary = cls(side, key, id_, tuple(family_keys), language, dates, tuple(ipc), cites, *freshness)
+        return summary._replace(office=summary.office or office_of(id_), priorities=tuple(summary.priorities))
 
 
 class ViewTerms(NamedTuple):
@@ -118,9 +118,9 @@ class Document:
     result: Result | None = None
     tombstone: bool = False
     version: str | None = None
-    shadow: bool = False  # On the pending side, while the filing is also published. Never a hit.
+    excluded_from_hits: bool = False  # On the pending side, while the filing is also published. Never a hit.
     effect_stamps: list[str] = field(default_factory=list)  # Flags by which the keeper finds old effects.
-    taught: bool = False  # The keeper has learned from this address. Every overwrite keeps it.
+    in_cluster_map: bool = False  # The keeper has learned from this address. Every overwrite keeps it.
     reviewed: bool = False  # An examiner has settled the classification.
     wanted: bool = False  # It came as a filing, so it gets a result. The back file does not.
     news: bool = False  # The stored results have yet to be checked against this document.
@@ -148,13 +148,13 @@ class Document:
         return self.result and self.result.model_copy(update={"effects": self.effects})
 
     @property
-    def card(self) -> Card:
+    def summary(self) -> DocumentSummary:
         event, freshness = self.event, self.freshness
-        return Card(
+        return DocumentSummary(
             self.side,
             self.key,
             event.id,
-            tuple(sorted(event.kin)),
+            tuple(sorted(event.family_keys)),
             event.language,
             event.dates,
             tuple(event.ipc or event.cpc),
@@ -171,11 +171,11 @@ class Document:
     def flags(self) -> list[str]:
         fresh = self.result is not None and not self.stale
         raised = {
-            "shadow": self.shadow,
-            UNTAUGHT: self.effects.cluster is not None and not self.taught,
+            "shadow": self.excluded_from_hits,
+            UNTAUGHT: self.effects.cluster is not None and not self.in_cluster_map,
             "wanted": self.wanted,
             # A new text between its two writes: other filings can find it, and people cannot yet.
-            "unready": self.unfinished and (self.news or self.shadow),
+            "unready": self.unfinished and (self.news or self.excluded_from_hits),
             # Until its own result is written, a filing belongs to the worker that has its event.
             "news": self.news and not self.unfinished,
             "fresh": fresh,
@@ -194,7 +194,7 @@ class Document:
         keywords: dict[str, list[str]] = {
             "key": [self.key],
             "invention": [invention_key(number) for number in numbers],
-            "kin": sorted({*event.kin, *event.priority_keys}),
+            "kin": sorted({*event.family_keys, *event.priority_keys}),
             "side": [self.side],
             "year": [str(day.year)] if (day := event.dates.filing or event.dates.publication) else [],
             "language": [event.language],
@@ -236,7 +236,8 @@ class Document:
                 else {"effects": self.effects.model_dump(mode="json")}
             ),
             "terms": self.terms._asdict(),
-            "state": {name: getattr(self, name) for name in _STATE} | {"freshness": freshness},
+            "state": {stored: getattr(self, name) for stored, name in _STATE.items()}
+            | {"freshness": freshness},
         }
 
     @classmethod
@@ -256,11 +257,13 @@ class Document:
             result,
             version=version,
             freshness=freshness._replace(rests_on=tuple(freshness.rests_on), scale=Scale(*freshness.scale)),
-            **{name: state[name] for name in _STATE},
+            **{name: state[stored] for stored, name in _STATE.items()},
         )
 
 
-_STATE = ("tombstone", "shadow", "effect_stamps", "taught", "reviewed", "wanted", "news", "arrived")
+_STATE = {"shadow": "excluded_from_hits", "taught": "in_cluster_map"} | {
+    name: name for name in ("tombstone", "effect_stamps", "reviewed", "wanted", "news", "arrived")
+}
 
 
 def _stored_event(source: Mapping[str, Any]) -> Event:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemas.errors import InvalidInputError
-from search.document import DATE_FIELDS, Card, Document, ViewTerms
+from search.document import DATE_FIELDS, Document, DocumentSummary, ViewTerms
 from search.filters import CITABLE_FROM
-from search.rules import citable_from
+from search.prior_art.rules import citable_from
 
 RECENCY = "recency"  # What "newest first" orders by.
 INDEXED_DATES = (*DATE_FIELDS, CITABLE_FROM, RECENCY)
@@ -19,8 +19,8 @@ INDEXED_DATES = (*DATE_FIELDS, CITABLE_FROM, RECENCY)
 LONGEST_KEYWORD = 2_000
 
 # The same few thousand cards turn up in match after match.
-CACHED_CARDS = 50_000
-unpack_card = lru_cache(maxsize=CACHED_CARDS)(Card.unpack)
+CACHED_SUMMARIES = 50_000
+unpack_summary = lru_cache(maxsize=CACHED_SUMMARIES)(DocumentSummary.unpack)
 
 
 class Entry(NamedTuple):

@@ -6,7 +6,7 @@ from datetime import date
 
 # Beside a document's own fields, a filter may name these two.
 TERMS = "terms"  # A keyword field that holds the terms of every view.
-CITABLE_FROM = "citable_from"  # A date field: see `search.rules.citable_from`.
+CITABLE_FROM = "citable_from"  # A date field: see `search.prior_art.rules.citable_from`.
 
 
 @dataclass(frozen=True)

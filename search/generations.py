@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from schemas.errors import FormatError, UnavailableError
 from search.document import Side
-from search.index import Address, Documents, Notes
+from search.index import Address, Documents, Records
 
 FORMAT = 1
 
@@ -56,7 +56,7 @@ class Store(Documents, Protocol):
     def bytes_used(self) -> int: ...
 
 
-class Backend(Notes, Protocol):
+class Backend(Records, Protocol):
     kind: str
 
     def generations(self) -> Generations: ...

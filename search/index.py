@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from search.document import SIDES, Card, Document, Side
+from search.document import SIDES, Document, DocumentSummary, Side
 from search.filters import EVERYTHING, Filter
 
 Address = tuple[Side, str]
@@ -34,7 +34,7 @@ class Query:
 
 
 class Match(NamedTuple):
-    card: Card
+    summary: DocumentSummary
     score: float
 
 
@@ -46,7 +46,7 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Note:
+class Record:
     """A small JSON record that lives apart from the documents, such as the cluster map or feedback."""
 
     body: str
@@ -101,19 +101,19 @@ class Documents(Protocol):
         """Stream every matching document written so far, in no particular order."""
 
 
-class Notes(Protocol):
+class Records(Protocol):
     """A shelf's name is lower-case letters and underscores. Notes are readable as soon as written."""
 
-    def read_notes(self, shelf: str, keys: Sequence[str] | None = None) -> dict[str, Note]:
+    def read_records(self, namespace: str, keys: Sequence[str] | None = None) -> dict[str, Record]:
         """The named notes of a shelf, or all of them."""
 
-    def write_note(self, shelf: str, key: str, note: Note) -> bool:
+    def write_record(self, namespace: str, key: str, note: Record) -> bool:
         """Store the note if its `version` is still current (None: it is new). False is a conflict."""
 
-    def delete_notes(self, shelf: str, keys: Sequence[str]) -> None: ...
+    def delete_records(self, namespace: str, keys: Sequence[str]) -> None: ...
 
 
-class Index(Documents, Notes, Protocol):
+class Index(Documents, Records, Protocol):
     """One object may be shared between threads."""
 
     def status(self) -> IndexStatus: ...

@@ -12,7 +12,7 @@ from schemas.errors import FormatError, InvalidInputError, UnavailableError
 from search.document import SIDES, Document, Side
 from search.filters import EVERYTHING, AllOf, AnyOf, Filter, OneOf
 from search.generations import FORMAT, Backend, Generation, GenerationClosedError, Store
-from search.index import DEEPEST_MATCH, MOST_QUERY_TERMS, Address, IndexStatus, Match, Note, Page, Query
+from search.index import DEEPEST_MATCH, MOST_QUERY_TERMS, Address, IndexStatus, Match, Page, Query, Record
 
 T = TypeVar("T")
 
@@ -96,15 +96,15 @@ class LiveIndex:
             nothing: Iterator[Document] = iter(())
             yield from self._call(begin, nothing)
 
-    def read_notes(self, shelf: str, keys: Sequence[str] | None = None) -> dict[str, Note]:
-        return self._backend.read_notes(shelf, keys) if keys is None or keys else {}
+    def read_records(self, namespace: str, keys: Sequence[str] | None = None) -> dict[str, Record]:
+        return self._backend.read_records(namespace, keys) if keys is None or keys else {}
 
-    def write_note(self, shelf: str, key: str, note: Note) -> bool:
-        return self._backend.write_note(shelf, key, note)
+    def write_record(self, namespace: str, key: str, note: Record) -> bool:
+        return self._backend.write_record(namespace, key, note)
 
-    def delete_notes(self, shelf: str, keys: Sequence[str]) -> None:
+    def delete_records(self, namespace: str, keys: Sequence[str]) -> None:
         if keys:
-            self._backend.delete_notes(shelf, keys)
+            self._backend.delete_records(namespace, keys)
 
     def status(self) -> IndexStatus:
         live, drafts = self._backend.generations()
@@ -121,7 +121,7 @@ class LiveIndex:
     def _nearest(self, query: Query, size: int) -> tuple[list[Address], Query]:
         """The addresses nearest to a vector, and a query that counts just those."""
         [matches] = self.search([replace(query, size=size)])
-        addresses = [(match.card.side, match.card.key) for match in matches]
+        addresses = [(match.summary.side, match.summary.key) for match in matches]
         by_side = [
             AllOf([OneOf("side", [side]), OneOf("key", [key for on, key in addresses if on == side])])
             for side in query.sides

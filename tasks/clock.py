@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from search.index import Index, Note
+from search.index import Index, Record
 
-_SHELF = "clock"
+_NAMESPACE = "clock"
 
 
 class Clock:
@@ -26,8 +26,8 @@ class Clock:
     def announce(self, arrival: int) -> None:
         self._change("announced", lambda latest: max(latest, arrival))
 
-    def _note(self, key: str) -> Note:
-        return self._index.read_notes(_SHELF, [key]).get(key, Note("0"))
+    def _note(self, key: str) -> Record:
+        return self._index.read_records(_NAMESPACE, [key]).get(key, Record("0"))
 
     def _read(self, key: str) -> int:
         return int(self._note(key).body)
@@ -36,5 +36,7 @@ class Clock:
         while True:
             note = self._note(key)
             value = change(int(note.body))
-            if value == int(note.body) or self._index.write_note(_SHELF, key, Note(str(value), note.version)):
+            if value == int(note.body) or self._index.write_record(
+                _NAMESPACE, key, Record(str(value), note.version)
+            ):
                 return value

@@ -15,21 +15,28 @@ from typing import Literal, NamedTuple
 
 from models.classifiers.classifier import Classifier
 from models.encoder import Encoder, embedding_text
-from models.matcher import Matcher
+from models.reranker.reranker import Reranker
 from schemas.batches import batched
 from schemas.event import Event
 from schemas.result import Result
 from search.document import Document, flagged, make_document
 from search.index import Index, Query
-from tasks.classification import suggest_symbols, with_neighbours
+from search.storage.revisions import (
+    FilingState,
+    as_published,
+    as_stored,
+    next_write,
+    read_states,
+    refusal_to_load,
+)
+from search.storage.writing import update_with_retry, write_until_consistent
 from tasks.clock import Clock
-from tasks.effects import EffectModel, mark_effects
-from tasks.lifecycle import Standing, as_published, as_stored, next_write, read_standings, refusal_to_load
-from tasks.refresh import announce
-from tasks.removal import remove_from_results
-from tasks.results import Finding, Subject, finding_of, rank_for_sides, store_findings
+from tasks.stages.classify import suggest_symbols, with_neighbours
+from tasks.stages.effects import EffectModel, mark_effects
+from tasks.stages.store_results import Finding, Subject, finding_of, rank_for_sides, store_findings
 from tasks.stopwatch import Stopwatch
-from tasks.writing import converge, rewrite
+from tasks.upkeep.refresh import announce
+from tasks.upkeep.removal import remove_from_results
 
 STAGES = ("encode", "effects", "store", "prior_art", "classify", "index", "refresh")
 
@@ -55,7 +62,7 @@ class Pipeline:
     index: Index
     encoder: Encoder
     effects: EffectModel
-    matcher: Matcher
+    reranker: Reranker
     classifier: Classifier
     top: int
     rerank: int
@@ -64,7 +71,12 @@ class Pipeline:
 
     @property
     def models(self) -> dict[str, str]:
-        return {name: getattr(self, name).name for name in ("encoder", "classifier", "matcher", "effects")}
+        return {
+            "encoder": self.encoder.name,
+            "classifier": self.classifier.name,
+            "matcher": self.reranker.name,
+            "effects": self.effects.name,
+        }
 
     def process(self, events: Sequence[Event]) -> list[Outcome]:
         """Store the events, and give each filing that lacks a result its own. One outcome for each event."""
@@ -73,16 +85,16 @@ class Pipeline:
 
     def load(self, events: Sequence[Event]) -> list[Outcome]:
         """Add published patents. Only one that was here as a filing is matched, to keep its result."""
-        standings = read_standings(self.index, (event.key for event in events))
-        reasons = [(event, refusal_to_load(event, standings[event.key])) for event in events]
+        states = read_states(self.index, (event.key for event in events))
+        reasons = [(event, refusal_to_load(event, states[event.key])) for event in events]
         refused = [Outcome(event.id, "refused", None, reason) for event, reason in reasons if reason]
         events = [as_published(event) for event, reason in reasons if not reason]
         # With no result to bring up to date, a back file is spared the refresh and its second write.
         is_news = self._holds_filings()
         before, stored = self._store(events, wanted=False, is_news=is_news)
         if not is_news and self._holds_filings():
-            published = [standing.published for standing in stored.values() if standing.published]
-            rewrite(self.index, published, lambda document: replace(document, news=True))
+            published = [state.published for state in stored.values() if state.published]
+            update_with_retry(self.index, published, lambda document: replace(document, news=True))
         return _outcomes(events, before, self._finish(stored)) + refused
 
     def admit(self, events: Sequence[Event]) -> list[Outcome]:
@@ -91,9 +103,9 @@ class Pipeline:
 
     def report(self, events: Sequence[Event], arrived: int) -> list[Result]:
         """A result made afresh for each event of a filing. All were admitted by the tick `arrived`."""
-        standings = read_standings(self.index, (event.key for event in events))
+        states = read_states(self.index, (event.key for event in events))
         seen = Clock(self.index).now()
-        findings = self._analyse(self._subjects(standings), seen)
+        findings = self._analyse(self._subjects(states), seen)
         self._index(findings, arrived)
         # A filing's private text comes before its published one, and so wins here.
         results = {finding.document.key: finding.result for finding in reversed(findings)}
@@ -109,17 +121,17 @@ class Pipeline:
         with self.stage("refresh", whole=True):
             news = list(islice(self.index.scan(flagged("news")), NEWS_PER_STEP))
             if news:
-                announce(self.index, news, self.matcher.rarity)
+                announce(self.index, news, self.reranker.idf)
             if len(news) == NEWS_PER_STEP:
                 return len(news)  # More are waiting, and would make the same results stale again.
             [stale] = self.index.search([Query(RESULTS_PER_STEP, flagged("stale"))])
-            self._rank_again([match.card.key for match in stale])
+            self._rank_again([match.summary.key for match in stale])
             return len(news) + len(stale)
 
     def catch_up(self, batch_size: int) -> Iterator[int]:
         """One sweep over all that is waiting, which ends even while filings flow. Yields its progress."""
         for news in batched(self.index.scan(flagged("news")), _NEWS_PER_SWEEP):
-            announce(self.index, news, self.matcher.rarity)
+            announce(self.index, news, self.reranker.idf)
             yield len(news)
         for stale in batched(self.index.scan(flagged("stale")), batch_size):
             self._rank_again([document.key for document in stale])
@@ -130,24 +142,28 @@ class Pipeline:
 
     def _store(
         self, events: Sequence[Event], *, wanted: bool = True, is_news: bool = True
-    ) -> tuple[dict[str, Standing], dict[str, Standing]]:
+    ) -> tuple[dict[str, FilingState], dict[str, FilingState]]:
         """Put each text on its side. Returns how the filings stood before, and how they stand now."""
         by_key: dict[str, list[Event]] = defaultdict(list)
 
-        def plan(key: str, standing: Standing) -> Document | None:
+        def plan(key: str, state: FilingState) -> Document | None:
             has_text = any(event.type != "withdrawn" for event in by_key[key])
-            document = next_write(standing, by_key[key], wanted=wanted and has_text)
-            if document and not is_news and not standing.pending and document.side == "published":
+            document = next_write(state, by_key[key], wanted=wanted and has_text)
+            if document and not is_news and not state.pending and document.side == "published":
                 document.news = False
             return document
 
         with self.stage("store"):
-            before = read_standings(self.index, (event.key for event in events))
+            before = read_states(self.index, (event.key for event in events))
             for event in as_stored(events, before):
                 by_key[event.key].append(event)
-            known = [document for standing in before.values() for document in standing if document]
-            after = converge(self.index, before, plan, lambda documents: self._read_texts(documents, known))
-            if withdrawn := [now.private.event for now in after.values() if now.private and not now.current]:
+            known = [document for state in before.values() for document in state if document]
+            after = write_until_consistent(
+                self.index, before, plan, lambda documents: self._read_texts(documents, known)
+            )
+            if withdrawn := [
+                now.unpublished.event for now in after.values() if now.unpublished and not now.current
+            ]:
                 remove_from_results(self.index, withdrawn)
         return before, after
 
@@ -175,14 +191,14 @@ class Pipeline:
             # The index finds the classifier's neighbours in the gaps that ranking leaves it.
             samples = aside.submit(with_neighbours, self.index, others, self.classifier.method.reach)
             with self.stage("prior_art"):
-                rankings = rank_for_sides(self.index, self.matcher, subjects, self.rerank, self.office)
+                rankings = rank_for_sides(self.index, self.reranker, subjects, self.rerank, self.office)
             with self.stage("classify"):
                 classifications = iter(suggest_symbols(self.classifier, others, samples.result()))
         findings = []
         for subject, ranked, old in zip(subjects, rankings, kept, strict=True):
             event, effects = subject.document.event, subject.document.effects
             if old:
-                rest = old.model_copy(update={"models": old.models | {"matcher": self.matcher.name}})
+                rest = old.model_copy(update={"models": old.models | {"matcher": self.reranker.name}})
             else:
                 rest = Result(
                     id=event.id, classification=next(classifications), effects=effects, models=self.models
@@ -190,46 +206,46 @@ class Pipeline:
             findings.append(finding_of(subject, ranked, rest, seen))
         return findings
 
-    def _index(self, findings: Sequence[Finding], arrived: int) -> dict[str, Standing]:
+    def _index(self, findings: Sequence[Finding], arrived: int) -> dict[str, FilingState]:
         with self.stage("index"):
             return store_findings(self.index, findings, arrived)
 
-    def _finish(self, standings: dict[str, Standing]) -> dict[str, Standing]:
-        subjects = [subject for subject in self._subjects(standings) if subject.document.unfinished]
+    def _finish(self, states: dict[str, FilingState]) -> dict[str, FilingState]:
+        subjects = [subject for subject in self._subjects(states) if subject.document.unfinished]
         if not subjects:
-            return standings
+            return states
         tick = Clock(self.index).tick()
-        return standings | self._index(self._analyse(subjects, tick), tick)
+        return states | self._index(self._analyse(subjects, tick), tick)
 
     def _rank_again(self, keys: Sequence[str]) -> None:
-        standings = read_standings(self.index, keys)
-        standings = converge(self.index, standings, lambda _, standing: next_write(standing))
+        states = read_states(self.index, keys)
+        states = write_until_consistent(self.index, states, lambda _, state: next_write(state))
         subjects = [
             subject._replace(top=subject.document.freshness.top or self.top)
-            for subject in self._subjects(standings)
-            if _is_stale(subject.document, standings[subject.document.key])
+            for subject in self._subjects(states)
+            if _is_stale(subject.document, states[subject.document.key])
         ]
         if subjects:
             seen = Clock(self.index).now()
             self._index(self._analyse(subjects, seen, keep_symbols=True), seen)
 
-    def _subjects(self, standings: Mapping[str, Standing]) -> list[Subject]:
+    def _subjects(self, states: Mapping[str, FilingState]) -> list[Subject]:
         return [
-            Subject(document, self.top, document.side == "pending" or standing.private is None)
-            for standing in standings.values()
-            for document in standing.texts
+            Subject(document, self.top, document.side == "pending" or state.unpublished is None)
+            for state in states.values()
+            for document in state.texts
         ]
 
     def _holds_filings(self) -> bool:
         return bool(self.index.search([Query(1, flagged("wanted"))])[0])
 
 
-def _is_stale(document: Document, standing: Standing) -> bool:
-    return document.stale or bool(standing.mirror and standing.mirror.stale)
+def _is_stale(document: Document, state: FilingState) -> bool:
+    return document.stale or bool(state.office_copy and state.office_copy.stale)
 
 
 def _outcomes(
-    events: Sequence[Event], before: Mapping[str, Standing], after: Mapping[str, Standing]
+    events: Sequence[Event], before: Mapping[str, FilingState], after: Mapping[str, FilingState]
 ) -> list[Outcome]:
     outcomes = []
     counted = set()

@@ -3,12 +3,12 @@
 import gc
 
 from models.encoder import load_encoder
-from models.matcher import load_matcher
+from models.reranker.reranker import load_reranker
 from schemas.settings import Settings
 from search import open_index
-from tasks.classification import load_classifier
-from tasks.effects import load_effects
 from tasks.pipeline import Pipeline
+from tasks.stages.classify import load_classifier
+from tasks.stages.effects import load_effects
 from tasks.stopwatch import Observer, Stopwatch
 
 
@@ -18,7 +18,7 @@ def open_pipeline(settings: Settings, *, download: bool = True, observe: Observe
     pipeline = Pipeline(
         encoder=encoder,
         effects=load_effects(settings),
-        matcher=load_matcher(settings),
+        reranker=load_reranker(settings),
         classifier=load_classifier(settings, encoder),
         index=open_index(settings, encoder=encoder.name, dimensions=encoder.dimensions),
         top=settings.top,

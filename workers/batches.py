@@ -12,10 +12,10 @@ from schemas.errors import FormatError, InvalidInputError
 from schemas.event import parse_event
 from workers import metrics
 from workers.logs import describe, log
-from workers.messages import Batch, Reason, dead_letter, filing_id
 from workers.model_host import MISMATCHES, OUTAGES, ModelHost
-from workers.publisher import Publisher
-from workers.pulse import Pulse
+from workers.queue.messages import Batch, Reason, dead_letter, filing_id
+from workers.queue.publisher import Publisher
+from workers.supervisor.heartbeat import Heartbeat
 
 MAX_STRIKES = 4
 # How long a batch keeps its place in the queue in an outage. The task's time limit is well above it.
@@ -24,8 +24,8 @@ MAX_PAUSE_SECONDS = 5.0
 
 
 class BatchHandler:
-    def __init__(self, host: ModelHost, publisher: Publisher, pulse: Pulse) -> None:
-        self._host, self._publisher, self._pulse = host, publisher, pulse
+    def __init__(self, host: ModelHost, publisher: Publisher, heartbeat: Heartbeat) -> None:
+        self._host, self._publisher, self._heartbeat = host, publisher, heartbeat
 
     def __call__(self, text: str, *, redelivered: bool) -> None:
         """Return when the message may be acknowledged. No other error escapes, as Celery would log it."""
@@ -39,7 +39,7 @@ class BatchHandler:
             self._settle(batch, redelivered)
         except Exception as error:
             log.warning("batch returned to the queue", error=describe(error))
-            self._pulse.pause(MAX_PAUSE_SECONDS)
+            self._heartbeat.pause(MAX_PAUSE_SECONDS)
             raise Reject(requeue=True) from None
 
     def _settle(self, batch: Batch, redelivered: bool) -> None:
@@ -56,10 +56,10 @@ class BatchHandler:
                 mismatch = isinstance(error, MISMATCHES)
                 metrics.RETRIES.labels("mismatch" if mismatch else "unavailable").inc()
                 if not batch.strikes:
-                    self._pulse.pause(MAX_PAUSE_SECONDS if mismatch else pause)
+                    self._heartbeat.pause(MAX_PAUSE_SECONDS if mismatch else pause)
                     pause = min(2 * pause, MAX_PAUSE_SECONDS)
                 # In a mismatch another worker may have the right models, so the batch goes back soon.
-                if batch.strikes or mismatch or self._pulse.draining or time.monotonic() > deadline:
+                if batch.strikes or mismatch or self._heartbeat.draining or time.monotonic() > deadline:
                     return self._publisher.send([Batch(parcels=batch.parcels).task()])
                 continue
             except Exception as error:
@@ -68,12 +68,12 @@ class BatchHandler:
             return self._strike(batch, reason, detail)
 
     def _process(self, batch: Batch) -> None:
-        events = [parse_event(parcel.body) for parcel in batch.parcels]
+        events = [parse_event(queued.body) for queued in batch.parcels]
         outcomes = self._host.process(events)
         now = time.time()
         metrics.BATCH_SIZE.observe(len(events))
-        for parcel, event, outcome in zip(batch.parcels, events, outcomes, strict=True):
-            seconds = max(now - parcel.sent, 0)
+        for queued, event, outcome in zip(batch.parcels, events, outcomes, strict=True):
+            seconds = max(now - queued.sent, 0)
             metrics.PUBLISH_TO_INDEX.observe(seconds)
             metrics.FILINGS.labels(outcome.status).inc()
             facts = {"id": event.id, "revision": event.revision, "seconds": round(seconds, 3)}
@@ -89,8 +89,8 @@ class BatchHandler:
             self._publisher.send([letter])
             metrics.record_dead_letter(letter)
             return
-        self._publisher.send([Batch(parcels=[parcel], strikes=strikes).task() for parcel in batch.parcels])
+        self._publisher.send([Batch(parcels=[queued], strikes=strikes).task() for queued in batch.parcels])
         metrics.RETRIES.labels("interrupted").inc()
-        ids = [filing_id(parcel.body) for parcel in batch.parcels]
+        ids = [filing_id(queued.body) for queued in batch.parcels]
         error = "the worker or its connection was lost" if reason == "crashed" else detail
         log.warning("retrying one at a time", ids=ids, strikes=strikes, error=error)

@@ -10,11 +10,11 @@ from celery.worker.consumer import Consumer
 
 import tasks.celery_tasks  # noqa: F401 - Celery's own `imports` would look in the working folder first.
 from schemas.settings import Settings
-from workers.broker import broker_url, tls_options
 from workers.logs import describe, start_logging
-from workers.publisher import Publisher
-from workers.pulse import Pulse
-from workers.topology import WORK
+from workers.queue.broker import broker_url, tls_options
+from workers.queue.publisher import Publisher
+from workers.queue.topology import WORK
+from workers.supervisor.heartbeat import Heartbeat
 
 # Below RabbitMQ's consumer time-out of 30 minutes, which would close the channel.
 TIME_LIMIT_SECONDS = 600
@@ -66,9 +66,9 @@ def make_app(settings: Settings) -> App:
     return app
 
 
-def run(settings: Settings, pulse: Pulse) -> None:
+def run(settings: Settings, heartbeat: Heartbeat) -> None:
     worker = make_app(settings).Worker(quiet=True, without_mingle=True, without_gossip=True)
-    if not pulse.draining:
+    if not heartbeat.draining:
         worker.start()
 
 
@@ -77,17 +77,17 @@ def _start_logging(**_: Any) -> None:
 
 
 def _start_child(**_: Any) -> None:
-    settings, pulse = Settings(), Pulse()
+    settings, heartbeat = Settings(), Heartbeat()
     try:
         # Imported here to keep torch out of the parent.
         from workers.batches import BatchHandler
         from workers.model_host import ModelHost
 
-        App.handle_batch = BatchHandler(ModelHost(settings, pulse), Publisher(settings), pulse)
+        App.handle_batch = BatchHandler(ModelHost(settings, heartbeat), Publisher(settings), heartbeat)
     except Exception as error:
         # Celery would carry on, and send every batch that this child then fails on to the dead queue.
-        pulse.beat(f"cannot start: {describe(error)}")
-        pulse.pause(10)
+        heartbeat.beat(f"cannot start: {describe(error)}")
+        heartbeat.pause(10)
         os._exit(1)
 
 

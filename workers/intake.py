@@ -7,12 +7,13 @@ from typing import Any
 from schemas.errors import UnavailableError
 from schemas.event import parse_event
 from schemas.settings import Settings
-from workers import metrics, topology
-from workers.broker import connected
+from workers import metrics
 from workers.logs import describe
-from workers.messages import Batch, Parcel, dead_letter, sent_at
-from workers.publisher import Outgoing, Publisher
-from workers.pulse import Pulse
+from workers.queue import topology
+from workers.queue.broker import connected
+from workers.queue.messages import Batch, QueuedEvent, dead_letter, sent_at
+from workers.queue.publisher import Outgoing, Publisher
+from workers.supervisor.heartbeat import Heartbeat
 
 BATCH_BYTES = 4 * 2**20
 # A batch that is not full leaves after LINGER if no other waits for a worker, and after MAX_AGE in any case.
@@ -27,17 +28,17 @@ class Intake:
     def __init__(self, channel: Any, publisher: Publisher, batch_size: int) -> None:
         self._channel, self._publisher, self._batch_size = channel, publisher, batch_size
         self._arrived: list[Any] = []
-        self._parcels: list[Parcel] = []
+        self._parcels: list[QueuedEvent] = []
         self._dead: list[Outgoing] = []
         self._bytes = self._last_tag = 0
         self._opened = self._due = 0.0
 
-    def run(self, pulse: Pulse) -> None:
+    def run(self, heartbeat: Heartbeat) -> None:
         topology.declare(self._channel)
         self._channel.basic_qos(0, 2 * self._batch_size, False)
         self._channel.basic_consume(topology.INTAKE.name, callback=self._arrived.append)
-        while not pulse.draining:
-            pulse.beat()
+        while not heartbeat.draining:
+            heartbeat.beat()
             self._channel.connection.heartbeat_tick()
             if not self._arrived:
                 with suppress(TimeoutError):
@@ -59,7 +60,7 @@ class Intake:
             self._due = self._opened + LINGER_SECONDS
         try:
             parse_event(body)
-            self._parcels.append(Parcel(body=body, sent=sent_at(message.properties)))
+            self._parcels.append(QueuedEvent(body=body, sent=sent_at(message.properties)))
         except Exception as error:  # Whatever an event does to the parser, it must not stop the queue.
             self._dead.append(dead_letter(body, "invalid", describe(error)))
         self._bytes += len(body)
@@ -86,11 +87,11 @@ class Intake:
         self._parcels, self._dead, self._bytes = [], [], 0
 
 
-def run(settings: Settings, pulse: Pulse) -> None:
-    while not pulse.draining:
+def run(settings: Settings, heartbeat: Heartbeat) -> None:
+    while not heartbeat.draining:
         try:
             with connected(settings, heartbeat=60) as channel, closing(Publisher(settings)) as publisher:
-                Intake(channel, publisher, settings.batch_size).run(pulse)
+                Intake(channel, publisher, settings.batch_size).run(heartbeat)
         except UnavailableError as error:
-            pulse.beat(str(error))
-            pulse.pause(2)
+            heartbeat.beat(str(error))
+            heartbeat.pause(2)

@@ -10,8 +10,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from workers.logs import log
-from workers.messages import Reason
-from workers.publisher import Outgoing
+from workers.queue.messages import Reason
+from workers.queue.publisher import Outgoing
 
 _registry = CollectorRegistry()
 

@@ -15,7 +15,7 @@ from tasks.pipeline import STAGES, Outcome, Pipeline
 from tasks.wiring import open_pipeline
 from workers import metrics
 from workers.logs import describe, log
-from workers.pulse import Pulse
+from workers.supervisor.heartbeat import Heartbeat
 
 T = TypeVar("T")
 
@@ -32,14 +32,14 @@ AFTER_CRASH_SECONDS = 20.0
 
 
 class ModelHost:
-    def __init__(self, settings: Settings, pulse: Pulse) -> None:
-        self._settings, self._pulse = settings, pulse
+    def __init__(self, settings: Settings, heartbeat: Heartbeat) -> None:
+        self._settings, self._heartbeat = settings, heartbeat
         # One thread does all the work, in turn, so that no model or index is ever used by two.
         self._thread = ThreadPoolExecutor(1)
         self._pipeline: Pipeline | None = None
         self._failure: Exception | None = None
         self._failed_at = 0.0
-        self._refreshing = pulse.path.with_suffix(".refreshing")
+        self._refreshing = heartbeat.path.with_suffix(".refreshing")
         self._busy = False
         self._last_batch = 0.0
         for stage in STAGES:
@@ -70,7 +70,7 @@ class ModelHost:
             self._give_up(cause)
             raise cause from None
         self._pipeline, self._failure = pipeline, None
-        self._pulse.beat()
+        self._heartbeat.beat()
         log.info("models loaded", models=pipeline.models, device=self._settings.device)
         return pipeline
 
@@ -84,17 +84,17 @@ class ModelHost:
             pipeline.close()
             raise
         except OUTAGES as error:
-            self._pulse.beat(describe(error))
+            self._heartbeat.beat(describe(error))
             raise
         except Exception:
             _exit_if_broken(pipeline)
             raise
-        self._pulse.beat()
+        self._heartbeat.beat()
         return done
 
     def _give_up(self, error: Exception) -> None:
         self._pipeline, self._failure, self._failed_at = None, error, time.monotonic()
-        self._pulse.beat(describe(error))
+        self._heartbeat.beat(describe(error))
 
     def _refresh(self, pipeline: Pipeline) -> int:
         self._refreshing.touch()
@@ -107,9 +107,9 @@ class ModelHost:
         with suppress(Exception):  # The pulse has the cause, and the loop tries again.
             self.wait_for_models()
         if self._refreshing.exists():
-            self._pulse.pause(AFTER_CRASH_SECONDS)
+            self._heartbeat.pause(AFTER_CRASH_SECONDS)
         last_step, more = -IDLE_SECONDS, True
-        while not self._pulse.draining:
+        while not self._heartbeat.draining:
             now = time.monotonic()
             quiet = not self._busy and now - self._last_batch >= QUIET_SECONDS
             wanted = more or self._last_batch > last_step
@@ -122,7 +122,7 @@ class ModelHost:
                 if not isinstance(error, OUTAGES):
                     log.error("refresh failed", error=describe(error))
                 more = True
-                self._pulse.pause(2 if isinstance(error, OUTAGES) else IDLE_SECONDS)
+                self._heartbeat.pause(2 if isinstance(error, OUTAGES) else IDLE_SECONDS)
             else:
                 more = handled > 0
                 metrics.UPKEEP.labels("refresh").inc(handled)

@@ -14,7 +14,7 @@ from models.classifiers.examples import Sample
 from models.encoder.files import base_files
 from models.encoder.precision import choose_device, mixed_precision
 from schemas.settings import Settings
-from schemas.text import normalise
+from schemas.text.normalise import normalise
 
 _CHARACTERS_A_TOKEN = 12
 _MEMORY_BYTES = 3 * 2**30

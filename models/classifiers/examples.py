@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.ipc import is_ipc, symbol_path
-from schemas.text import Language
+from schemas.patents.ipc import is_ipc, symbol_path
+from schemas.text.normalise import Language
 
 Floats = NDArray[np.float32]
 # A symbol and its ancestors, top first: ("G", "G01", "G01N", "G01N33/00").

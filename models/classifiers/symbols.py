@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from models.classifiers.examples import CLASS, MAIN_GROUP, SECTION, SUBCLASS, Example, Floats, Lineage
-from schemas.text import Language
+from schemas.text.normalise import Language
 
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 UNKNOWN = -1  # Arrays over symbols end with one extra place, for every symbol that training never met.

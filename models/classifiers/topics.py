@@ -17,8 +17,8 @@ from models.classifiers.interface import Prediction, Reach, Stored
 from models.classifiers.progress import file_in
 from models.classifiers.vote import votes_of
 from schemas.errors import InvalidInputError
-from schemas.terms import terms_of
-from schemas.text import normalise
+from schemas.text.normalise import normalise
+from schemas.text.terms import terms_of
 
 VIEW_WEIGHTS = (0.4, 0.4, 0.2)
 LEAST_TF_IDF, FEWEST_USES = 0.1, 2

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import rjieba
 
 from schemas.effects import Span
-from schemas.text import normalise
+from schemas.text.normalise import normalise
 
 _BREAK = re.compile(
     r"""

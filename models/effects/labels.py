@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
 
 from schemas.effects import Span
 from schemas.errors import InvalidInputError
-from schemas.numbers import document_key
+from schemas.patents.numbers import document_key
 
 SHIPPED_LABELS = Path(__file__).with_name("labels.jsonl")
 

@@ -157,8 +157,8 @@ class EffectModel:
         for reading, found, vote in zip(readings, kinds, votes.tolist(), strict=True):
             if len(found) > 1:
                 found.pop(GENERAL, None)
-            standing = dict(zip(self.network.kinds, vote, strict=True))
-            for kind, rows in sorted(found.items(), key=lambda item: -standing.get(item[0], np.inf)):
+            state = dict(zip(self.network.kinds, vote, strict=True))
+            for kind, rows in sorted(found.items(), key=lambda item: -state.get(item[0], np.inf)):
                 rows.sort(key=lambda row: -weights[row])
                 named = [a.label for row in rows for a in clauses[row].mentions.stated if a.kind == kind]
                 label = named[0] if named else unlisted_label(clauses[rows[0]].words)
@@ -167,8 +167,8 @@ class EffectModel:
 
     def _wording(self, clause: Clause) -> Vectors:
         # The vocabulary is in order of frequency, and rare words say the most.
-        rarity = np.log1p(np.array(clause.ids, np.float32)) ** 3
-        return unit(rarity @ self.network.words.weight.detach().numpy()[clause.ids])
+        idf = np.log1p(np.array(clause.ids, np.float32)) ** 3
+        return unit(idf @ self.network.words.weight.detach().numpy()[clause.ids])
 
     def save(self, path: Path, *, base: str = "") -> None:
         """`base` names the encoder under the clause classifier, if there is one."""

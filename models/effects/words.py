@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from models.effects.clauses import words_of
 from schemas.effects import Label
 from schemas.errors import InvalidInputError
-from schemas.terms import terms_of
+from schemas.text.terms import terms_of
 
 SHIPPED_WORDS = Path(__file__).with_name("words.toml")
 

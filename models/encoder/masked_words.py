@@ -11,7 +11,7 @@ from models.encoder.files import base_files
 from models.encoder.precision import choose_device, mixed_precision
 from models.training import fit
 from schemas.settings import Settings
-from schemas.text import normalise
+from schemas.text.normalise import normalise
 
 _BATCH, _TOKENS = 16, 128
 

@@ -14,7 +14,7 @@ from torch.nn import functional
 from models.encoder.backbones import Network
 from models.encoder.network import TokenIds
 from schemas.event import Event
-from schemas.text import normalise
+from schemas.text.normalise import normalise
 
 MAX_TOKENS = 256
 # No token is this long on average, so the cut only spares the tokeniser text that would be dropped.

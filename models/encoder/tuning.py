@@ -19,7 +19,7 @@ from models.encoder.runtime import Encoder, embedding_text
 from models.store import save_weights, to_int8
 from models.training import fit
 from schemas.event import Event
-from schemas.ipc import symbol_path
+from schemas.patents.ipc import symbol_path
 from schemas.settings import Settings
 
 TRAINING_TOKENS = 112

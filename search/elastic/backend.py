@@ -19,10 +19,10 @@ from search.elastic.mapping import (
 from search.elastic.queries import compile_filter
 from search.elastic.store import CONFLICT, ElasticStore, bulk_lines, position_of
 from search.generations import FORMAT, Generation, Generations, check_format
-from search.index import Note
+from search.index import Record
 
 _PUBLISHED = public_alias("published")
-_NOTE_MAPPING = {
+_RECORD_MAPPING = {
     "_meta": {"format": FORMAT},
     "dynamic": "strict",
     "properties": {"digest": {"type": "keyword"}, "key": STORED_ONLY, "body": STORED_ONLY},
@@ -33,7 +33,7 @@ _SETTINGS = {
     "merge.policy.floor_segment": "32mb",
     "merge.policy.segments_per_tier": 4,
 }
-_NOTES_A_PAGE = 1000
+_RECORDS_PER_PAGE = 1000
 _START_SECONDS = 30
 
 
@@ -42,7 +42,7 @@ class ElasticBackend:
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._client, self._ask = connection, connection.client, connection.ask
-        self._checked_shelves: set[str] = set()
+        self._checked_namespaces: set[str] = set()
 
     def generations(self) -> Generations:
         live, drafts = None, []
@@ -82,23 +82,25 @@ class ElasticBackend:
                 actions.append({"remove_index": {"index": name}})
         self._ask(self._client.indices.update_aliases, actions=actions)
 
-    def read_notes(self, shelf: str, keys: Sequence[str] | None = None) -> dict[str, Note]:
-        if not self._has_shelf(shelf):
+    def read_records(self, namespace: str, keys: Sequence[str] | None = None) -> dict[str, Record]:
+        if not self._has_namespace(namespace):
             return {}
-        alias = _shelf_alias(shelf)
+        alias = _namespace_alias(namespace)
         if keys is None:
             self._ask(self._client.indices.refresh, index=alias)
-            pages = self._connection.pages(alias, _NOTES_A_PAGE, sort=["digest"], seq_no_primary_term=True)
+            pages = self._connection.pages(
+                alias, _RECORDS_PER_PAGE, sort=["digest"], seq_no_primary_term=True
+            )
             hits = [hit for page in pages for hit in page]
         else:
             found = self._ask(self._client.mget, index=alias, ids=list(map(digest, keys)))["docs"]
             hits = [hit for hit in found if self._connection.complete(hit)["found"]]
-        return {hit["_source"]["key"]: Note(hit["_source"]["body"], position_of(hit)) for hit in hits}
+        return {hit["_source"]["key"]: Record(hit["_source"]["body"], position_of(hit)) for hit in hits}
 
-    def write_note(self, shelf: str, key: str, note: Note) -> bool:
-        alias = _shelf_alias(shelf)
-        if not self._has_shelf(shelf):
-            self._create_index(f"{alias}-1", _NOTE_MAPPING)
+    def write_record(self, namespace: str, key: str, note: Record) -> bool:
+        alias = _namespace_alias(namespace)
+        if not self._has_namespace(namespace):
+            self._create_index(f"{alias}-1", _RECORD_MAPPING)
             self._ask(self._client.indices.update_aliases, actions=[_alias(f"{alias}-1", alias)])
         source = {"digest": digest(key), "key": key, "body": note.body}
         lines = bulk_lines(alias, digest(key), note.version, source)
@@ -108,9 +110,9 @@ class ElasticBackend:
         self._connection.complete(outcome)
         return True
 
-    def delete_notes(self, shelf: str, keys: Sequence[str]) -> None:
-        if self._has_shelf(shelf):
-            self._connection.delete([(_shelf_alias(shelf), digest(key)) for key in keys])
+    def delete_records(self, namespace: str, keys: Sequence[str]) -> None:
+        if self._has_namespace(namespace):
+            self._connection.delete([(_namespace_alias(namespace), digest(key)) for key in keys])
 
     def close(self) -> None:
         self._connection.close()
@@ -128,13 +130,13 @@ class ElasticBackend:
             for name, index in found.items()
         }
 
-    def _has_shelf(self, shelf: str) -> bool:
-        if shelf not in self._checked_shelves:
-            for name, (names, meta) in self._describe(_shelf_alias(shelf)).items():
-                if _shelf_alias(shelf) in names:
+    def _has_namespace(self, namespace: str) -> bool:
+        if namespace not in self._checked_namespaces:
+            for name, (names, meta) in self._describe(_namespace_alias(namespace)).items():
+                if _namespace_alias(namespace) in names:
                     check_format(meta.get("format"), f"The Elasticsearch index {name}")
-                    self._checked_shelves.add(shelf)
-        return shelf in self._checked_shelves
+                    self._checked_namespaces.add(namespace)
+        return namespace in self._checked_namespaces
 
     def _create_index(self, name: str, mapping: Json, shards: int = 1) -> None:
         """Return once it answers. Aliases come afterwards, so that nobody finds an index that is starting."""
@@ -152,8 +154,8 @@ class ElasticBackend:
                 time.sleep(0.1)
 
 
-def _shelf_alias(shelf: str) -> str:
-    return f"patsift-notes-{shelf}"
+def _namespace_alias(namespace: str) -> str:
+    return f"patsift-notes-{namespace}"
 
 
 def _alias(index: str, alias: str, **options: object) -> Json:

@@ -10,10 +10,18 @@ from functools import lru_cache
 from typing import get_args
 
 from schemas.event import Event
-from schemas.text import Language
-from search.document import DATE_FIELDS, KEYWORD_FIELDS, LEVEL_FIELDS, Card, Document, Side, ViewTerms
+from schemas.text.normalise import Language
+from search.document import (
+    DATE_FIELDS,
+    KEYWORD_FIELDS,
+    LEVEL_FIELDS,
+    Document,
+    DocumentSummary,
+    Side,
+    ViewTerms,
+)
 from search.elastic.connection import Json
-from search.entries import CACHED_CARDS, INDEXED_DATES, LONGEST_KEYWORD, make_entry, unpack_vector
+from search.entries import CACHED_SUMMARIES, INDEXED_DATES, LONGEST_KEYWORD, make_entry, unpack_vector
 from search.filters import TERMS
 from search.generations import FORMAT, Generation
 
@@ -85,7 +93,7 @@ def document_mapping(generation: Generation) -> Json:
             "prior_art": _open_object(id=_KEYWORD, timing=_KEYWORD, family=_KEYWORD, score=_FLOAT),
             "effects": _open_object(cluster=_KEYWORD, label=_KEYWORD, all=_open_object(cluster=_KEYWORD)),
             "models": {"type": "flattened", "ignore_above": LONGEST_KEYWORD},
-            "state": _open_object(tombstone={"type": "boolean"}, shadow={"type": "boolean"}),
+            "state": _open_object(tombstone={"type": "boolean"}, excluded_from_hits={"type": "boolean"}),
             "terms": {"properties": dict.fromkeys(ViewTerms._fields, view)},
             "search": {
                 "properties": {
@@ -105,9 +113,9 @@ def document_mapping(generation: Generation) -> Json:
 
 def to_source(document: Document, dimensions: int) -> Json:
     entry = make_entry(document, dimensions)
-    card = base64.b64encode(document.card.pack().encode()).decode()
+    summary = base64.b64encode(document.summary.pack().encode()).decode()
     vector = {f"hex_{document.event.language}": entry.vector.hex()} if entry.vector else {}
-    return entry.source | {"search": entry.keywords | entry.days | vector | {"card": card}}
+    return entry.source | {"search": entry.keywords | entry.days | vector | {"card": summary}}
 
 
 def from_source(side: Side, source: Json, version: str) -> Document:
@@ -118,7 +126,7 @@ def from_source(side: Side, source: Json, version: str) -> Document:
     )
 
 
-@lru_cache(maxsize=CACHED_CARDS)
-def read_card(encoded: str) -> Card:
+@lru_cache(maxsize=CACHED_SUMMARIES)
+def read_summary(encoded: str) -> DocumentSummary:
     # Doc values come back without padding.
-    return Card.unpack(base64.b64decode(encoded + "==").decode())
+    return DocumentSummary.unpack(base64.b64decode(encoded + "==").decode())

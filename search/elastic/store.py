@@ -13,7 +13,7 @@ from search.elastic.mapping import (
     document_id,
     from_source,
     own_alias,
-    read_card,
+    read_summary,
     to_source,
 )
 from search.elastic.queries import compile_filter, counting_body, search_body
@@ -26,7 +26,7 @@ _BULK_BYTES = 8 * 2**20
 _GETS_AT_ONCE = 1000
 _SEARCHES_AT_ONCE = 256
 _SCAN_PAGE = 256
-_CARD, _KEY = FIELDS["card"], FIELDS["key"]
+_SUMMARY, _KEY = FIELDS["card"], FIELDS["key"]
 _NO_SOURCE = {"stored_fields": "_none_"}
 
 
@@ -98,17 +98,17 @@ class ElasticStore:
             lines = []
             for query in some:
                 body = search_body(query, self.generation.dimensions) | _NO_SOURCE
-                body |= {"size": query.size, "docvalue_fields": [_CARD]}
+                body |= {"size": query.size, "docvalue_fields": [_SUMMARY]}
                 lines += [orjson.dumps(self._target(query)), orjson.dumps(body)]
             answers = self._ask(self._client.msearch, searches=lines)["responses"]
             for query, answer in zip(some, answers, strict=True):
                 hits = self._connection.complete(answer)["hits"]["hits"]
-                cards = [read_card(hit["fields"][_CARD][0]) for hit in hits]
+                summaries = [read_summary(hit["fields"][_SUMMARY][0]) for hit in hits]
                 if query.vector is None:
                     scores = [hit["_score"] or 0.0 for hit in hits]
                 else:
                     scores = [2 * hit["_score"] - 1 for hit in hits]
-                matches.append(list(map(Match, cards, scores)))
+                matches.append(list(map(Match, summaries, scores)))
         return matches
 
     def browse(self, query: Query, *, offset: int = 0, facets: Sequence[str] = ()) -> Page:

@@ -11,7 +11,7 @@ import orjson
 from search.embedded.database import Database
 from search.embedded.store import SCHEMA, EmbeddedStore
 from search.generations import Generation, GenerationClosedError, Generations
-from search.index import Note
+from search.index import Record
 
 _CATALOGUE = """
 CREATE TABLE generations (name TEXT PRIMARY KEY, encoder TEXT, dimensions INTEGER, live INTEGER) STRICT;
@@ -66,16 +66,16 @@ class EmbeddedBackend:
             sql.execute("DELETE FROM generations WHERE name = ? AND NOT live", [draft.name])
         self._remove_unlisted_files()
 
-    def read_notes(self, shelf: str, keys: Sequence[str] | None = None) -> dict[str, Note]:
-        select, values = "SELECT key, body, version FROM notes WHERE shelf = ?", [shelf]
+    def read_records(self, namespace: str, keys: Sequence[str] | None = None) -> dict[str, Record]:
+        select, values = "SELECT key, body, version FROM notes WHERE shelf = ?", [namespace]
         if keys is not None:
             select += " AND key IN (SELECT value FROM json_each(?))"
             values.append(orjson.dumps(list(keys)).decode())
         with self._catalogue.transaction() as sql:
-            return {key: Note(body, str(version)) for key, body, version in sql.execute(select, values)}
+            return {key: Record(body, str(version)) for key, body, version in sql.execute(select, values)}
 
-    def write_note(self, shelf: str, key: str, note: Note) -> bool:
-        values = {"shelf": shelf, "key": key, "body": note.body, "version": note.version}
+    def write_record(self, namespace: str, key: str, note: Record) -> bool:
+        values = {"shelf": namespace, "key": key, "body": note.body, "version": note.version}
         statement = (
             "INSERT OR IGNORE INTO notes VALUES (:shelf, :key, 1, :body)"
             if note.version is None
@@ -85,9 +85,11 @@ class EmbeddedBackend:
         with self._catalogue.transaction(write=True) as sql:
             return sql.execute(statement, values).rowcount == 1
 
-    def delete_notes(self, shelf: str, keys: Sequence[str]) -> None:
+    def delete_records(self, namespace: str, keys: Sequence[str]) -> None:
         with self._catalogue.transaction(write=True) as sql:
-            sql.executemany("DELETE FROM notes WHERE shelf = ? AND key = ?", [(shelf, key) for key in keys])
+            sql.executemany(
+                "DELETE FROM notes WHERE shelf = ? AND key = ?", [(namespace, key) for key in keys]
+            )
 
     def close(self) -> None:
         for store in self._stores.values():

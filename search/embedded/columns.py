@@ -86,14 +86,14 @@ class Columns:
     def __init__(self) -> None:
         self._seen = 0
         # SQLite counts rows from 1, so row 0 stays empty, on no side.
-        self.cards: list[str] = [""]
+        self.summaries: list[str] = [""]
         self.keywords = {name: Keywords() for name in KEYWORD_FIELDS}
         self.dates = {name: np.zeros(1, np.int32) for name in INDEXED_DATES}  # Ordinals; 0 is unknown.
         self.live: Mask = np.zeros(1, np.bool_)
         self._sides = {side: np.zeros(1, np.bool_) for side in SIDES}
 
     def __len__(self) -> int:
-        return len(self.cards)
+        return len(self.summaries)
 
     def catch_up(self, sql: sqlite3.Connection) -> None:
         for seen, *page in pages_since(sql, "entries", "side, tombstone, card, fields", self._seen):
@@ -113,18 +113,18 @@ class Columns:
         rows: Rows,
         sides: Sequence[Side],
         tombstones: Sequence[int],
-        cards: Sequence[str],
+        summaries: Sequence[str],
         packed_fields: Sequence[bytes],
     ) -> None:
         length = max(len(self), int(rows.max()) + 1)
-        if any(row < len(self) and self.cards[row] for row in rows.tolist()):
+        if any(row < len(self) and self.summaries[row] for row in rows.tolist()):
             changed = np.zeros(length, np.bool_)
             changed[rows] = True
             for keywords in self.keywords.values():
                 keywords.drop(changed)
-        self.cards += [""] * (length - len(self))
-        for row, card in zip(rows.tolist(), cards, strict=True):
-            self.cards[row] = card
+        self.summaries += [""] * (length - len(self))
+        for row, summary in zip(rows.tolist(), summaries, strict=True):
+            self.summaries[row] = summary
         self.live = grown(self.live, length)
         self.live[rows] = np.logical_not(tombstones)
         for side in SIDES:

@@ -56,7 +56,7 @@ class Postings:
             return [np.zeros(len(corpus), np.float32) for _ in queries]
         lengths = self._lengths[corpus & (self._lengths > 0)]
         frequencies = np.diff(matrix.indptr)
-        rarity = (K1 + 1) * np.log1p((len(lengths) - frequencies + 0.5) / (frequencies + 0.5))
+        idf = (K1 + 1) * np.log1p((len(lengths) - frequencies + 0.5) / (frequencies + 0.5))
         damping = K1 * (1 - B + B * self._lengths / lengths.mean())
         counts = matrix.data.astype(np.float32)
         matrix.data = counts / (counts + damping.take(matrix.indices))
@@ -64,7 +64,7 @@ class Postings:
         for query in queries:
             known = [term for term in query if term in places]
             chosen = [places[term] for term in known]
-            weights = rarity[chosen] * [query[term] for term in known]
+            weights = idf[chosen] * [query[term] for term in known]
             scores.append(matrix[:, chosen] @ weights.astype(np.float32))
         return scores
 

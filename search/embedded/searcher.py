@@ -14,7 +14,7 @@ from search.embedded.columns import Columns, Mask, Rows
 from search.embedded.postings import Postings
 from search.embedded.vectors import Vectors
 from search.embedded.vocabulary import Vocabulary
-from search.entries import RECENCY, pack_vector, unpack_card
+from search.entries import RECENCY, pack_vector, unpack_summary
 from search.filters import TERMS, AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import FACET_SIZE, Match, Query
 
@@ -35,9 +35,11 @@ class Searcher:
         answers = []
         for query, (mask, scores) in zip(queries, self._evaluate(sql, queries), strict=True):
             rows = _best(mask, scores, query.size)
-            cards = map(unpack_card, map(self._columns.cards.__getitem__, rows.tolist()))
+            summaries = map(unpack_summary, map(self._columns.summaries.__getitem__, rows.tolist()))
             is_scored = query.terms is not None or query.vector is not None
-            answers.append(list(map(Match, cards, scores[rows].tolist() if is_scored else [0.0] * len(rows))))
+            answers.append(
+                list(map(Match, summaries, scores[rows].tolist() if is_scored else [0.0] * len(rows)))
+            )
         return answers
 
     def browse(

@@ -180,7 +180,7 @@ class EmbeddedStore:
         if document.version != next((self.generation.version(found) for (found,) in stored), None):
             return None
         fields = orjson.dumps(entry.keywords | entry.days)
-        values = (sequence, *document.address, document.tombstone, document.card.pack(), fields)
+        values = (sequence, *document.address, document.tombstone, document.summary.pack(), fields)
         [(row,)] = sql.execute(_WRITE_ENTRY, values)
         source = self._compressor.compress(orjson.dumps(entry.source))
         sql.execute("INSERT OR REPLACE INTO sources VALUES (?, ?)", (row, source))

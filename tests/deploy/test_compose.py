@@ -6,8 +6,8 @@ import pytest
 
 from schemas.settings import Settings
 from tests.support.deployment import DEPLOY, check_invocation, compose_model, make_passwords
-from workers.health import Health, serve
-from workers.supervisor import DRAIN_SECONDS
+from workers.supervisor.health import Health, serve
+from workers.supervisor.supervisor import DRAIN_SECONDS
 
 SECRETS = sorted(set(re.findall(r"\$\{(\w*PASSWORD\w*)", (DEPLOY / "compose/compose.yaml").read_text())))
 

@@ -8,8 +8,8 @@ import yaml
 
 from schemas.settings import Settings
 from tests.support.deployment import DEPLOY, alert_rules, check_invocation, run_tool
-from workers.supervisor import DRAIN_SECONDS
-from workers.topology import WORK
+from workers.queue.topology import WORK
+from workers.supervisor.supervisor import DRAIN_SECONDS
 
 OVERLAYS = ["base", "example"]
 # The validator has no schemas for these, which KEDA and the Prometheus Operator define.

@@ -121,7 +121,7 @@ def test_errors_and_reprs_never_quote_the_text(field):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "kin"),
+    ("first", "second", "family_keys"),
     [
         ({"id": "CN103141592A"}, {"id": "CN103141592B"}, True),
         ({"id": "ZL 2013 1 0000007.9"}, {"id": "CN103141592A", "application_number": "201310000007.9"}, True),
@@ -134,8 +134,8 @@ def test_errors_and_reprs_never_quote_the_text(field):
         ({"id": "7"}, {"id": "F-2", "family_id": "7"}, False),
     ],
 )
-def test_kin(first, second, kin):
-    assert bool(set(event(**first).kin) & set(event(**second).kin)) is kin
+def test_family_keys(first, second, family_keys):
+    assert bool(set(event(**first).family_keys) & set(event(**second).family_keys)) is family_keys
 
 
 def test_language_follows_whatever_text_there_is():
@@ -182,4 +182,4 @@ def test_real_patents_are_valid_events_with_keys_of_their_own(shared_data, name)
 
 def test_a_family_id_is_the_same_without_its_padding():
     padded, plain = (Event(id=id, title="Reel", family_id=id[1:]) for id in ("A051031415", "B51031415"))
-    assert not set(padded.kin).isdisjoint(plain.kin)
+    assert not set(padded.family_keys).isdisjoint(plain.family_keys)

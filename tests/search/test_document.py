@@ -7,8 +7,8 @@ from search.document import (
     DATE_FIELDS,
     KEYWORD_FIELDS,
     MOST_CLAIM_TERMS,
-    Card,
     Document,
+    DocumentSummary,
     Freshness,
     make_document,
 )
@@ -35,7 +35,7 @@ def test_a_document_and_its_card_survive_json():
     document = finished(patent("F1", claims="1. A kettle.\n2. The kettle of claim 1.", ipc=["A47J27/21"]))
     source = json.loads(json.dumps(document.to_source()))
     assert Document.from_source("pending", source, None, None) == document
-    assert Card.unpack(document.card.pack()) == document.card
+    assert DocumentSummary.unpack(document.summary.pack()) == document.summary
 
 
 def test_the_source_shows_the_result_at_its_top_with_the_latest_effects():

@@ -14,7 +14,7 @@ from schemas.result import Classification, Hit, Result, Suggestion
 from schemas.settings import Settings
 from search import open_backend, open_index
 from search.generations import Generation
-from search.index import Note, Query
+from search.index import Query, Record
 from tests.support.indexes import DIMENSIONS, ENCODER, document, unit_vector, wipe_elasticsearch
 
 SECRET = "zanzibarite"
@@ -72,14 +72,14 @@ def test_people_find_natural_documents_behind_the_aliases(index, client):
 @pytest.mark.servers
 def test_refused_writes_and_a_closed_index_are_outages(index, client):
     index.write([document("A")])
-    index.write_note("map", "a", Note("1"))
+    index.write_record("map", "a", Record("1"))
     # The second is what a full disk sets.
     for block in ("index.blocks.write", "index.blocks.read_only_allow_delete"):
         client.indices.put_settings(index="patsift-*", settings={block: True})
         with pytest.raises(UnavailableError, match="Free disk space"):
             index.write([document("B")])
         with pytest.raises(UnavailableError):
-            index.write_note("map", "b", Note("1"))
+            index.write_record("map", "b", Record("1"))
         client.indices.put_settings(index="patsift-*", settings={block: None})
     assert index.write([document("B")]) == [True]
 

@@ -20,7 +20,7 @@ from schemas.settings import Settings
 from search import open_index
 from search.document import SIDES, Document
 from search.filters import Not, OneOf
-from search.index import Note, Query
+from search.index import Query, Record
 from tests.support.indexes import DIMENSIONS, ENCODER, document, unit_vector
 
 LOADER = """
@@ -67,7 +67,7 @@ def test_loaders_that_start_together_and_are_killed_leave_whole_batches(tmp_path
         assert len(stored) % 20 == 0
         # Both loaders were numbering new terms at once.
         queries = [Query(9, terms={stored[id].terms.title.split()[1]: 1}) for id in sorted(confirmed)]
-        assert [[match.card.id for match in found] for found in index.search(queries)] == [
+        assert [[match.summary.id for match in found] for found in index.search(queries)] == [
             [id] for id in sorted(confirmed)
         ]
         assert index.write([document("AFTER")]) == [True]
@@ -102,8 +102,8 @@ def test_a_reader_that_keeps_up_answers_like_one_that_starts_afresh(tmp_path_fac
             answers = reader.search(queries)
         with opened_at(home) as afresh:
             for kept_up, fresh in zip(answers, afresh.search(queries), strict=True):
-                scores = {match.card: match.score for match in fresh}
-                assert {match.card: match.score for match in kept_up} == pytest.approx(scores)
+                scores = {match.summary: match.score for match in fresh}
+                assert {match.summary: match.score for match in kept_up} == pytest.approx(scores)
 
 
 def test_a_failed_write_leaves_no_trace_even_in_the_vocabulary(tmp_path, monkeypatch):
@@ -122,7 +122,7 @@ def test_its_files_are_private_whatever_the_umask(tmp_path):
     try:
         with opened_at(tmp_path) as index:
             index.write([document("A")])
-            index.write_note("feedback", "A", Note("x"))
+            index.write_record("feedback", "A", Record("x"))
             paths = [tmp_path / "index", *(tmp_path / "index").iterdir()]
             assert {stat.S_IMODE(path.stat().st_mode) for path in paths} == {0o700, 0o600}
     finally:

@@ -13,13 +13,13 @@ from schemas.errors import FormatError, InvalidInputError
 from schemas.result import Classification, Hit, Result, Suggestion
 from search.document import SIDES, Freshness
 from search.filters import TERMS, AllOf, AnyOf, Between, Not, OneOf
-from search.index import DEEPEST_MATCH, FACET_SIZE, Note, Query
+from search.index import DEEPEST_MATCH, FACET_SIZE, Query, Record
 from tests.support.indexes import DIMENSIONS, ENCODER, document, unit_vector
 
 
 def ids(index, **query):
     [matches] = index.search([Query(**{"size": 50} | query)])
-    return [match.card.id for match in matches]
+    return [match.summary.id for match in matches]
 
 
 def test_a_document_comes_back_whole(index):
@@ -43,7 +43,7 @@ def test_a_document_comes_back_whole(index):
         effects=stored.effects,
         models={"encoder": "e", "any.name": "n"},
     )
-    stored.freshness, stored.taught = Freshness(3, 4, 0.5, 20, ("US2A",)), True
+    stored.freshness, stored.in_cluster_map = Freshness(3, 4, 0.5, 20, ("US2A",)), True
 
     assert index.write([stored], refresh=False) == [True]
 
@@ -52,7 +52,7 @@ def test_a_document_comes_back_whole(index):
     assert replace(found[stored.address], vector=None) == replace(stored, vector=None)
     assert found[stored.address].vector @ stored.vector == pytest.approx(1, abs=1e-4)
     index.refresh()
-    assert index.search([Query(1)])[0][0].card == stored.card
+    assert index.search([Query(1)])[0][0].summary == stored.summary
 
     # Rewriting what was read must not round the vector any further.
     again = found[stored.address]
@@ -91,8 +91,8 @@ def test_threads_that_race_lose_no_update(index):
 
 
 def bm25(count, length, *, frequency, documents, mean_length):
-    rarity = math.log(1 + (documents - frequency + 0.5) / (frequency + 0.5))
-    return rarity * 2.2 * count / (count + 1.2 * (0.25 + 0.75 * length / mean_length))
+    idf = math.log(1 + (documents - frequency + 0.5) / (frequency + 0.5))
+    return idf * 2.2 * count / (count + 1.2 * (0.25 + 0.75 * length / mean_length))
 
 
 def test_bm25_uses_the_statistics_of_the_sides_asked_and_no_others(index):
@@ -112,7 +112,9 @@ def test_bm25_uses_the_statistics_of_the_sides_asked_and_no_others(index):
         ]
     )
     expected = 2 * bm25(2, 3, frequency=2, documents=4, mean_length=9 / 4)
-    assert {match.card.id: match.score for match in both} == pytest.approx({"A1": expected, "P1": expected})
+    assert {match.summary.id: match.score for match in both} == pytest.approx(
+        {"A1": expected, "P1": expected}
+    )
     statistics = {"documents": 3, "mean_length": 2}
     assert [match.score for match in published] == pytest.approx(
         [
@@ -145,11 +147,11 @@ def test_vectors_score_their_cosine_and_filters_leave_the_list_full(index):
     )
     assert [match.score for match in nearest] == pytest.approx(sorted(cosines.values())[:-6:-1], abs=0.01)
     assert len(filtered) == 15
-    assert {match.card.id for match in filtered} <= rare
-    assert {match.card.id: match.score for match in all_of_them} == pytest.approx(cosines, abs=0.01)
+    assert {match.summary.id for match in filtered} <= rare
+    assert {match.summary.id: match.score for match in all_of_them} == pytest.approx(cosines, abs=0.01)
 
     page = index.browse(Query(2, vector=target), offset=3, facets=["language"])
-    assert [stored.event.id for stored in page.documents] == [match.card.id for match in nearest[3:]]
+    assert [stored.event.id for stored in page.documents] == [match.summary.id for match in nearest[3:]]
     assert (page.total, page.facets) == (5, {"language": {"en": 5}})
 
 
@@ -186,7 +188,7 @@ def test_filters_mean_the_same_in_every_kind_of_query(index):
     for where, expected in cases:
         kinds = [{}, {"terms": {"gear": 1}}, {"vector": unit_vector("query")}]
         for matches in index.search([Query(9, where, **kind) for kind in kinds]):
-            assert "".join(sorted(match.card.id for match in matches)) == expected, where
+            assert "".join(sorted(match.summary.id for match in matches)) == expected, where
         assert "".join(sorted(stored.key for stored in index.scan(where))) == expected, where
     assert index.search([Query(9, sides=[]), Query(0), Query(9, sides=["pending"])])[:2] == [[], []]
 
@@ -249,18 +251,18 @@ def test_a_scan_sees_unrefreshed_writes_and_lets_the_caller_write(index):
 
 def test_notes_are_versioned_and_kept_by_shelf(index, opened):
     long_key = "键" * 1000
-    assert index.read_notes("map") == index.read_notes("map", ["a"]) == {}
-    assert index.write_note("map", "a", Note('{"n": 1}'))
-    assert index.write_note("map", long_key, Note("二"))
-    assert index.write_note("feedback", "a", Note("other shelf"))
-    assert not index.write_note("map", "a", Note("rival"))
+    assert index.read_records("map") == index.read_records("map", ["a"]) == {}
+    assert index.write_record("map", "a", Record('{"n": 1}'))
+    assert index.write_record("map", long_key, Record("二"))
+    assert index.write_record("feedback", "a", Record("other shelf"))
+    assert not index.write_record("map", "a", Record("rival"))
 
     other = opened(None)
-    [note] = other.read_notes("map", ["a", "absent"]).values()
-    assert other.write_note("map", "a", replace(note, body="2"))
-    assert not index.write_note("map", "a", replace(note, body="stale"))
-    assert not index.write_note("map", "absent", note)
-    assert {key: note.body for key, note in index.read_notes("map").items()} == {"a": "2", long_key: "二"}
+    [note] = other.read_records("map", ["a", "absent"]).values()
+    assert other.write_record("map", "a", replace(note, body="2"))
+    assert not index.write_record("map", "a", replace(note, body="stale"))
+    assert not index.write_record("map", "absent", note)
+    assert {key: note.body for key, note in index.read_records("map").items()} == {"a": "2", long_key: "二"}
 
 
 def test_a_reader_opened_on_nothing_sees_what_others_write_later(opened):

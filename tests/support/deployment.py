@@ -41,7 +41,7 @@ def check_invocation(arguments, variables):
     """Fails unless patsift has this command, these options and these settings."""
     from typer.main import get_command
 
-    from console.cli import build_app
+    from patsift.cli import build_app
     from schemas.settings import Settings
 
     if arguments:

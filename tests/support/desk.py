@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from console.commands.demo import DATA
-from console.records import Records
+from patsift.commands.demo import DATA
+from patsift.readers.input_files import InputFiles
 from schemas.event import Event
 from schemas.settings import Settings
 
@@ -23,20 +23,20 @@ AWKWARD = Event(
 
 
 def fill(loaded_pipeline, settings):
-    from console.local import load_back_file, run_filings
+    from patsift.local import load_back_file, run_filings
     from tests.support.filings import pipeline_over
 
     with closing(pipeline_over(loaded_pipeline, settings)) as pipeline:
-        list(load_back_file(pipeline, list(Records([DATA / "backfile.jsonl"], "utf-8"))))
-        list(run_filings(pipeline, [*Records([DATA / "filings.jsonl"], "utf-8"), AWKWARD], 64))
+        list(load_back_file(pipeline, list(InputFiles([DATA / "backfile.jsonl"], "utf-8"))))
+        list(run_filings(pipeline, [*InputFiles([DATA / "filings.jsonl"], "utf-8"), AWKWARD], 64))
     return settings
 
 
 def client_of(desk, access=None):
     from fastapi.testclient import TestClient
 
-    from console.desk.app import create_app
-    from console.desk.guard import Access
+    from patsift.desk.web.app import create_app
+    from patsift.desk.web.guard import Access
 
     return TestClient(create_app(desk, access or Access(), TITLES), base_url="http://localhost")
 
@@ -55,7 +55,7 @@ def demo_settings(demo_home, home):
 
 @pytest.fixture
 def desk(demo_settings, loaded_pipeline):
-    from tasks.desk import Desk
+    from patsift.desk.service import Desk
 
     with closing(Desk(demo_settings, encoder=loaded_pipeline.encoder)) as opened:
         yield opened

@@ -13,7 +13,7 @@ STRUCTURE = "本实用新型公开了一种阀门，包括阀体和阀杆，阀�
 @pytest.fixture(scope="session")
 def effect_model():
     from schemas.settings import Settings
-    from tasks.effects import load_effects
+    from tasks.stages.effects import load_effects
 
     return load_effects(Settings())
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from console.readers import read_events
+from patsift.readers import read_events
 
 
 @pytest.fixture

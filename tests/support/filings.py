@@ -8,7 +8,7 @@ import pytest
 from schemas.event import Event
 from schemas.settings import Settings
 from search import open_index
-from tasks.lifecycle import current
+from search.storage.revisions import current
 
 TOPICS = {
     "kettle": (

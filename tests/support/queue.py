@@ -22,8 +22,8 @@ def plain_channel(url):
 def queue_settings(broker_url, home, monkeypatch):
     """Settings for a broker on which patsift has declared nothing yet."""
     from schemas.settings import Settings
-    from workers import topology
-    from workers.broker import connected
+    from workers.queue import topology
+    from workers.queue.broker import connected
 
     monkeypatch.setenv("PATSIFT_BROKER_URL", broker_url)
     with connected(Settings()) as channel:

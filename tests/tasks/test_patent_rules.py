@@ -3,11 +3,11 @@
 import json
 from dataclasses import replace
 
-from console.local import run_filings
+from patsift.local import run_filings
 from search.index import Query
-from tasks.effect_map import read_clusters
-from tasks.keeper import Keeper
-from tasks.lifecycle import current
+from search.storage.revisions import current
+from tasks.upkeep.cluster_keeper import ClusterKeeper
+from tasks.upkeep.effect_map import read_clusters
 from tests.support.filings import drain, filing, hit_ids, named_ids, patent, stored_result, withdrawal
 
 DATES = {"priority_date": "2020-01-15", "filing_date": "2020-12-01"}
@@ -173,7 +173,7 @@ def test_a_marker_planted_in_unpublished_text_reaches_nothing_public(pipeline, c
     marker, observed = "zyxqvorn", []
     secret = {"abstract": f"The {marker} plate sheds limescale, which improves the {marker} of the kettle."}
     pipeline = replace(pipeline, stage=type(pipeline.stage)(lambda *timing: observed.append(timing)))
-    keeper = Keeper(pipeline.index, pipeline.effects)
+    keeper = ClusterKeeper(pipeline.index, pipeline.effects)
     history = [
         [patent("P1", type="published", family_id="5"), filing("P2", type="published", **DATES)],
         [patent(f"{marker}-{n}", family_id=str(n), cited=["P1"], **secret) for n in range(1, 7)],
@@ -186,7 +186,7 @@ def test_a_marker_planted_in_unpublished_text_reaches_nothing_public(pipeline, c
         keeper.drain()
         drain(pipeline)
         public = [
-            (one.to_source(), one.fields(), one.card) for one in pipeline.index.scan(sides=["published"])
+            (one.to_source(), one.fields(), one.summary) for one in pipeline.index.scan(sides=["published"])
         ]
         everything = json.dumps([public, read_clusters(pipeline.index).clusters, observed], default=str)
         assert marker not in (everything + caplog.text + "".join(capfd.readouterr())).lower()

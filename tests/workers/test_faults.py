@@ -9,9 +9,9 @@ import pytest
 from benchmarks import faults
 from benchmarks.faults import invented_filing, wait_for_results
 from benchmarks.stack import wait_until
-from workers.dead_letters import discard, read_letters
-from workers.messages import Batch
-from workers.publisher import Publisher
+from workers.queue.dead_letters import discard, read_letters
+from workers.queue.messages import Batch
+from workers.queue.publisher import Publisher
 
 pytestmark = pytest.mark.servers
 

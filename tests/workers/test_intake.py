@@ -10,15 +10,16 @@ from amqp import AccessRefused, Message
 from typer.testing import CliRunner
 
 from benchmarks.stack import wait_until
-from console.cli import build_app
+from patsift.cli import build_app
 from schemas.errors import UnavailableError
 from schemas.settings import Settings
 from tests.support.queue import plain_channel
-from workers import dead_letters, intake, topology
-from workers.broker import connected
-from workers.messages import Batch, event_message
-from workers.publisher import Publisher
-from workers.pulse import Pulse
+from workers import intake
+from workers.queue import dead_letters, topology
+from workers.queue.broker import connected
+from workers.queue.messages import Batch, event_message
+from workers.queue.publisher import Publisher
+from workers.supervisor.heartbeat import Heartbeat
 
 pytestmark = pytest.mark.servers
 
@@ -41,7 +42,7 @@ def take_batches(settings):
     batches = []
     with connected(settings) as channel:
         while message := channel.basic_get(topology.WORK.name, no_ack=True):
-            batches.append([parcel.body for parcel in Batch.from_task(message.body).parcels])
+            batches.append([queued.body for queued in Batch.from_task(message.body).parcels])
     return batches
 
 
@@ -54,15 +55,15 @@ def run_intake(queue_settings, tmp_path):
     """Run intake until its queue is empty, then drain it."""
 
     def run(batch_size=64, until=lambda waiting: not waiting["intake"]):
-        pulse = Pulse(tmp_path / "intake")
-        pulse.clear()
+        heartbeat = Heartbeat(tmp_path / "intake")
+        heartbeat.clear()
         settings = queue_settings.model_copy(update={"batch_size": batch_size})
-        thread = threading.Thread(target=intake.run, args=[settings, pulse])
+        thread = threading.Thread(target=intake.run, args=[settings, heartbeat])
         thread.start()
         try:
             wait_until(lambda: until(depths(settings)), "intake", 60)
         finally:
-            pulse.ask_to_drain()
+            heartbeat.ask_to_drain()
             thread.join()
 
     return run

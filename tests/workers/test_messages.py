@@ -9,20 +9,20 @@ from hypothesis import strategies as st
 from schemas.errors import FormatError, InvalidInputError, UnavailableError
 from schemas.event import MAX_EVENT_BYTES
 from schemas.settings import Settings
-from workers.broker import broker_url
 from workers.intake import BATCH_BYTES
 from workers.logs import LibraryRecords, describe
-from workers.messages import Batch, Parcel, dead_letter, filing_id, sent_at
+from workers.queue.broker import broker_url
+from workers.queue.messages import Batch, QueuedEvent, dead_letter, filing_id, sent_at
 
 
 @given(st.lists(st.binary(max_size=200), max_size=5))
 def test_a_batch_keeps_each_events_bytes(bodies):
-    task = Batch(parcels=[Parcel(body=body, sent=1.5) for body in bodies]).task()
-    assert [parcel.body for parcel in Batch.from_task(task.body).parcels] == bodies
+    task = Batch(parcels=[QueuedEvent(body=body, sent=1.5) for body in bodies]).task()
+    assert [queued.body for queued in Batch.from_task(task.body).parcels] == bodies
 
 
 def test_the_largest_batch_fits_the_brokers_limit_whatever_it_holds():
-    parcels = [Parcel(body=b"\x01" * size, sent=0) for size in (BATCH_BYTES - 1, MAX_EVENT_BYTES)]
+    parcels = [QueuedEvent(body=b"\x01" * size, sent=0) for size in (BATCH_BYTES - 1, MAX_EVENT_BYTES)]
     assert len(Batch(parcels=parcels).task().body) < 16 * 2**20
 
 

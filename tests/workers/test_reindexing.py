@@ -11,7 +11,7 @@ from models.encoder import embedding_text, load_encoder
 from search import open_index
 from tests.support.classifiers import coded_patents, write_events
 from tests.support.servers import needing_tools
-from workers.dead_letters import read_letters
+from workers.queue.dead_letters import read_letters
 
 pytestmark = pytest.mark.servers
 

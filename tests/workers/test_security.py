@@ -14,7 +14,7 @@ from elasticsearch import AuthorizationException, Elasticsearch
 from benchmarks.faults import invented_filing, wait_for_results
 from benchmarks.stack import Stack
 from search import open_backend, open_index
-from tasks.reindex import Reindex
+from tasks.upkeep.reindex import Reindex
 from tests.support.deployment import DEPLOY
 from tests.support.indexes import DIMENSIONS, ENCODER, document
 from tests.support.servers import needing_tools

@@ -8,8 +8,8 @@ from models.classifiers import gibbs, neural
 from models.classifiers.backbone import open_backbone
 from models.classifiers.heads import MCFN, BiGRU
 from models.classifiers.progress import batch_at, remembered, steps_for
+from patsift.training.labelled import ipc_records
 from schemas.settings import Settings
-from tasks.labelled import ipc_records
 from tests.support.classifiers import coded_patents
 
 

@@ -8,7 +8,7 @@ from models.classifiers.examples import SUBCLASS, Example, Sample, ipc_labels
 from models.classifiers.interface import Prediction
 from models.classifiers.scoring import Outcomes, score_routing
 from models.classifiers.suggestions import Calibration, calibrate, lowest_safe_confidence, suggest
-from schemas.ipc import symbol_path
+from schemas.patents.ipc import symbol_path
 
 codes = st.builds("{}0{}{}{}".format, *map(st.sampled_from, ("AGH", "12", "BK", ["", "1/00", "3/00"])))
 curves = st.lists(st.tuples(st.floats(0.1, 3), st.floats(-3, 3)), min_size=4, max_size=4)

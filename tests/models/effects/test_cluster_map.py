@@ -13,7 +13,7 @@ from schemas.errors import FormatError
 from tests.support.effects import cluster_of, findings, lessons
 
 
-def taught(*kinds):
+def in_cluster_map(*kinds):
     clusters = ClusterMap()
     for kind in kinds:
         clusters.learn(lessons(findings(kind, 30)))
@@ -34,7 +34,7 @@ def test_any_order_and_batching_gives_one_cluster_for_each_kind(seed, size):
 
 
 def test_a_new_kind_founds_a_cluster_once_it_has_members_and_old_ids_stay():
-    clusters = taught("a", "b")
+    clusters = in_cluster_map("a", "b")
     before = dict(clusters.labels)
     clusters.learn(lessons(findings("c", LEAST_MEMBERS - 1)))
     assert clusters.labels == before
@@ -44,7 +44,7 @@ def test_a_new_kind_founds_a_cluster_once_it_has_members_and_old_ids_stay():
 
 
 def test_a_split_outdates_only_the_neurons_that_moved():
-    clusters = taught("a")
+    clusters = in_cluster_map("a")
     clusters.learn(lessons(findings("b", 2)))
     staying, leaving = clusters.stamps(0), clusters.stamps(1)
     clusters.learn(lessons(findings("b", LEAST_MEMBERS)))
@@ -53,7 +53,7 @@ def test_a_split_outdates_only_the_neurons_that_moved():
 
 
 def test_clusters_that_drift_together_merge_and_the_retired_id_is_never_reused():
-    clusters = taught("a", "b")
+    clusters = in_cluster_map("a", "b")
     stamps = {*clusters.stamps(0), *clusters.stamps(1)}
     for share in (0.3, 0.5, 0.7, 0.9):
         for near, far in ("ab", "ba"):
@@ -67,14 +67,14 @@ def test_clusters_that_drift_together_merge_and_the_retired_id_is_never_reused()
 
 
 def test_unpublished_filings_found_a_cluster_but_do_not_name_it():
-    clusters = taught("a")
+    clusters = in_cluster_map("a")
     clusters.learn(lessons(findings("zqsecret", 30), published=False))
     assert clusters.labels[cluster_of(clusters, "zqsecret")] == UNNAMED
     assert "zqsecret" not in clusters.to_json()
 
 
 def test_outliers_neither_grow_the_map_nor_displace_its_clusters():
-    clusters = taught("a", "b")
+    clusters = in_cluster_map("a", "b")
     before = dict(clusters.labels)
     clusters.learn(lessons(findings("x", 500, noise=9), published=False))
     assert len(clusters.neurons) == SETTLED_NEURONS + TRIAL_NEURONS + 2
@@ -84,7 +84,7 @@ def test_outliers_neither_grow_the_map_nor_displace_its_clusters():
 
 
 def test_a_rare_new_kind_founds_a_cluster_in_a_full_map_and_keeps_it():
-    clusters = taught("a")
+    clusters = in_cluster_map("a")
     outliers = batched(lessons(findings("x", 700, noise=9), published=False), 20)
     for number, batch in enumerate(outliers):
         clusters.learn(batch + lessons(findings("rare", 1, seed=number) if 10 <= number < 22 else []))
@@ -92,7 +92,7 @@ def test_a_rare_new_kind_founds_a_cluster_in_a_full_map_and_keeps_it():
 
 
 def test_a_stored_map_comes_back_and_an_unknown_format_is_refused():
-    stored = taught("a", "b").to_json()
+    stored = in_cluster_map("a", "b").to_json()
     assert ClusterMap.from_json(stored).to_json() == stored
     with pytest.raises(FormatError, match="format 2"):
         ClusterMap.from_json(json.dumps(json.loads(stored) | {"format_version": 2}))

@@ -3,7 +3,7 @@ import pytest
 
 from models.effects.model import LONGEST_ABSTRACT, Text
 from schemas.settings import Settings
-from tasks.effects import effects_of, load_effects
+from tasks.stages.effects import effects_of, load_effects
 from tests.support.effects import STRUCTURE
 
 ENGLISH = "A valve has a body and a stem. The stem passes through the body and carries a wheel, "

@@ -1,6 +1,0 @@
-"""Patent files as offices and databases write them, read one record at a time."""
-
-from console.readers.files import read_events, read_file, read_rows
-from console.readers.records import BadRecord
-
-__all__ = ["BadRecord", "read_events", "read_file", "read_rows"]

@@ -1,0 +1,1 @@
+"""MVAN, which reorders the best candidates for prior art."""

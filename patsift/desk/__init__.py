@@ -1,0 +1,1 @@
+"""The examiner's desk: search, a filing's evidence, and feedback."""

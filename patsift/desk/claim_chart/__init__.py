@@ -1,0 +1,1 @@
+"""Each feature of a claim against each cited document."""

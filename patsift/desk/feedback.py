@@ -1,0 +1,163 @@
+"""Examiners' feedback. It lives in notes apart from the documents, so reprocessing cannot touch it."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from schemas.batches import batched
+from schemas.errors import FormatError, InvalidInputError, UnavailableError
+from schemas.event import Event
+from schemas.feedback import Feedback, Judgement, Mark, Signature, read_symbols
+from schemas.patents.ipc import is_ipc, symbol_path
+from schemas.patents.numbers import document_key
+from search.document import Document
+from search.index import Index, Record
+from search.prior_art.rules import PriorArtRules
+from search.storage.revisions import FilingState, read_states
+from search.storage.writing import MOST_ROUNDS, write_until_consistent
+
+NAMESPACE = "feedback"
+FORMAT = 1
+MOST_SYMBOLS = 50
+MOST_MARKS = 500
+
+_FETCHED_AT_ONCE = 100
+
+
+def read_feedback(index: Index, filing: Event) -> Feedback:
+    return _decode(index.read_records(NAMESPACE, [filing.key]).get(filing.key), filing.id)
+
+
+def set_symbols(index: Index, filing: Event, texts: Sequence[str], examiner: str | None) -> Feedback:
+    """Replace the examiner's symbols. Having any takes the filing off the work list."""
+    symbols = _read_ipc(texts)
+    return _change_symbols(index, filing, lambda _: symbols, examiner)
+
+
+def accept_symbol(
+    index: Index, filing: Event, text: str, examiner: str | None, *, accepted: bool = True
+) -> Feedback:
+    """Add one symbol to the examiner's, or take it out again."""
+    symbols = _read_ipc([text])
+
+    def change(present: list[str]) -> list[str]:
+        if not accepted:
+            return [symbol for symbol in present if symbol not in symbols]
+        # H01M10/00 takes the place of H01M.
+        broader = {step: symbol for symbol in symbols for step in symbol_path(symbol)[:3]}
+        return [*(broader.get(symbol, symbol) for symbol in present), *symbols]
+
+    return _change_symbols(index, filing, change, examiner)
+
+
+def mark_document(
+    index: Index,
+    filing: Event,
+    rules: PriorArtRules,
+    document_id: str,
+    mark: Mark | None,
+    examiner: str | None,
+) -> Feedback:
+    """Mark a hit, or any other indexed document that the rules allow. None takes the mark away."""
+    key = document_key(document_id)
+    added = []
+    if mark is not None:
+        document = as_prior_art(index, [key]).get(key)
+        if document is None:
+            raise InvalidInputError("No document has this number.")
+        citability = rules.citability(document.summary)
+        if citability is None:
+            raise InvalidInputError("This document is too late to cite, or is of the filing's own family.")
+        if mark == "Y" and not citability.combinable:
+            raise InvalidInputError("What may not have been public in time is never half of a combination.")
+        added = [Judgement(id=document.event.id, mark=mark, signed=_sign(filing, examiner))]
+
+    def change(feedback: Feedback) -> None:
+        feedback.marks = [other for other in feedback.marks if document_key(other.id) != key] + added
+        if len(feedback.marks) > MOST_MARKS:
+            raise InvalidInputError("A filing can have at most 500 marks.")
+
+    return _update(index, filing.id, change)
+
+
+def as_prior_art(index: Index, keys: Sequence[str]) -> dict[str, Document]:
+    """Each live document as others may cite it: the published text, not a later amendment."""
+    states = read_states(index, keys).items()
+    return {key: document for key, held in states if (document := held.published or held.current)}
+
+
+def erase_feedback(index: Index, keys: Sequence[str]) -> None:
+    """Delete the feedback on these documents, and the marks that other filings have on them."""
+    index.delete_records(NAMESPACE, keys)
+
+    def drop_marks(feedback: Feedback) -> None:
+        feedback.marks = [mark for mark in feedback.marks if document_key(mark.id) not in keys]
+
+    for note in index.read_records(NAMESPACE).values():
+        feedback = Feedback.model_validate_json(note.body)
+        if any(document_key(mark.id) in keys for mark in feedback.marks):
+            _update(index, feedback.id, drop_marks)
+
+
+def all_feedback(index: Index) -> Iterator[tuple[Feedback, Document]]:
+    """All feedback, each with its filing's latest text. Withdrawn filings are left out."""
+    notes = index.read_records(NAMESPACE)
+    for keys in batched(sorted(notes), _FETCHED_AT_ONCE):
+        for key, state in read_states(index, keys).items():
+            if filing := state.current:
+                yield _decode(notes[key], filing.event.id), filing
+
+
+def _read_ipc(texts: Sequence[str]) -> list[str]:
+    symbols = read_symbols(texts)
+    if not all(map(is_ipc, symbols)):
+        raise InvalidInputError("That symbol belongs to the CPC, not the IPC.")
+    return symbols
+
+
+def _change_symbols(
+    index: Index, filing: Event, change: Callable[[list[str]], list[str]], examiner: str | None
+) -> Feedback:
+    def apply(feedback: Feedback) -> None:
+        feedback.symbols = list(dict.fromkeys(change(feedback.symbols)))
+        feedback.symbols_signed = _sign(filing, examiner)
+        if len(feedback.symbols) > MOST_SYMBOLS:
+            raise InvalidInputError("A filing can have at most 50 symbols.")
+
+    feedback = _update(index, filing.id, apply)
+
+    def follow_the_note(_: str, state: FilingState) -> Document | None:
+        # Read afresh each round, as another examiner may have changed the symbols meanwhile.
+        reviewed = bool(read_feedback(index, filing).symbols)
+        behind = (document for document in state if document and document.reviewed != reviewed)
+        return next((replace(document, reviewed=reviewed) for document in behind), None)
+
+    write_until_consistent(index, read_states(index, [filing.key]), follow_the_note)
+    return feedback
+
+
+def _update(index: Index, filing_id: str, change: Callable[[Feedback], None]) -> Feedback:
+    key = document_key(filing_id)
+    for _ in range(MOST_ROUNDS):
+        note = index.read_records(NAMESPACE, [key]).get(key)
+        feedback = _decode(note, filing_id)
+        change(feedback)
+        body = json.dumps({"format": FORMAT, **feedback.model_dump(mode="json")}, ensure_ascii=False)
+        if index.write_record(NAMESPACE, key, Record(body, note.version if note else None)):
+            return feedback
+    raise UnavailableError("Others are changing this filing's feedback. Save again.")
+
+
+def _decode(note: Record | None, filing_id: str) -> Feedback:
+    if note is None:
+        return Feedback(id=filing_id)
+    fields = json.loads(note.body)
+    if fields.get("format") != FORMAT:
+        raise FormatError("The stored feedback has a format that this patsift cannot read: upgrade it.")
+    return Feedback.model_validate(fields | {"id": filing_id})
+
+
+def _sign(filing: Event, examiner: str | None) -> Signature:
+    now = datetime.now(UTC).replace(microsecond=0)
+    return Signature(examiner=examiner or None, time=now, revision=filing.revision)

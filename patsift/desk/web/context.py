@@ -1,0 +1,35 @@
+"""What the routes ask of a request."""
+
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+
+from patsift.desk.service import Desk
+from schemas.event import MAX_ID_LENGTH
+from search.document import Document
+from search.storage.revisions import current
+
+
+async def _desk(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+async def _examiner(request: Request) -> str | None:
+    return request.scope.get("user")
+
+
+DeskOf = Annotated[Desk, Depends(_desk)]
+Examiner = Annotated[str | None, Depends(_examiner)]
+
+
+def _filing(desk: DeskOf, id: str) -> Document:
+    document = current(desk.index, id) if len(id) <= MAX_ID_LENGTH else None
+    if document is None:
+        raise HTTPException(
+            404, "No filing has this id. It may have been withdrawn, or not have arrived yet."
+        )
+    return document
+
+
+Filing = Annotated[Document, Depends(_filing)]

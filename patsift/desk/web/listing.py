@@ -1,0 +1,52 @@
+"""A page of search results as JSON, for the API and `patsift search --json`."""
+
+from datetime import date
+
+from pydantic import BaseModel, Field
+
+from patsift.desk.search import Findings, Found, Mode
+from patsift.desk.web.marking import excerpt, term_spans
+from schemas.effects import Span
+from search.document import Side
+
+
+class Listed(BaseModel):
+    id: str
+    status: Side
+    title: str
+    title_highlights: list[Span] = Field(description="Code-point offsets into `title`.")
+    excerpt: str = Field(description="From the abstract or the independent claims.")
+    excerpt_highlights: list[Span]
+    by_meaning: bool = Field(description="True if the encoder found it, and the query's words did not.")
+    priority_date: date | None
+    filing_date: date | None
+    publication_date: date | None
+    applicants: list[str]
+    ipc: list[str]
+    effects: list[str] = Field(description="Cluster ids, the main effect first.")
+
+
+class Listing(BaseModel):
+    mode: Mode = Field(description="How the query was read.")
+    total: int
+    documents: list[Listed]
+    facets: dict[str, dict[str, int]] = Field(description="For each filter, its values with their counts.")
+
+
+def listing_of(findings: Findings) -> Listing:
+    documents = [_listed(found, findings.terms) for found in findings.found]
+    return Listing(mode=findings.mode, total=findings.total, documents=documents, facets=findings.facets)
+
+
+def _listed(found: Found, terms: frozenset[str]) -> Listed:
+    document, event = found.document, found.document.event
+    passage, spans = excerpt(event, terms)
+    return Listed(
+        **event.model_dump(include=set(Listed.model_fields)),
+        status=document.side,
+        title_highlights=term_spans(event.title, terms),
+        excerpt=passage,
+        excerpt_highlights=spans,
+        by_meaning=found.by_meaning,
+        effects=[effect.cluster for effect in document.effects.all],
+    )

@@ -1,0 +1,116 @@
+"""Templates in the examiner's language. English is the source text, and `zh.toml` its translation."""
+
+import hashlib
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import get_args
+from urllib.parse import quote, urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from patsift.desk.web.marking import excerpt, marked, term_spans
+from schemas.evidence import Passage
+from schemas.text.normalise import Language, language_of
+from schemas.text.terms import terms_of
+
+_HERE = Path(__file__).parent
+_COOKIE = "patsift_language"
+
+
+@cache
+def chinese() -> dict[str, str]:
+    return tomllib.loads((_HERE / "zh.toml").read_text(encoding="utf-8"))
+
+
+def translate(text: str, language: Language) -> str:
+    return chinese().get(text, text) if language == "zh" else text
+
+
+def language_for(request: Request) -> Language:
+    """The examiner's own choice, or else the first of the two that their browser lists."""
+    accepted = [entry.strip()[:2].lower() for entry in request.headers.get("accept-language", "").split(",")]
+    wishes = [request.query_params.get("lang"), request.cookies.get(_COOKIE), *accepted]
+    return "zh" if next((wish for wish in wishes if wish in get_args(Language)), "en") == "zh" else "en"
+
+
+def path_to(section: str, id: str) -> str:
+    # Slashes are escaped too, or a browser would resolve the dots in "a/../b".
+    return f"/{section}/{quote(id, safe='')}"
+
+
+def link(path: str, given: Mapping[str, object] | None = None, /, **changes: object) -> str:
+    """The path with the given parameters as changed. Empty ones are left out."""
+    query = urlencode({name: value for name, value in {**(given or {}), **changes}.items() if value})
+    return f"{path}?{query}" if query else path
+
+
+def html_language(language: Language) -> str:
+    """The tag that makes a browser pick simplified glyphs over Japanese ones."""
+    return "zh-Hans" if language == "zh" else "en"
+
+
+def spaced_symbol(symbol: str) -> str:
+    return f"{symbol[:4]} {symbol[4:]}".strip()
+
+
+def place_of(passage: Passage, language: Language) -> str:
+    if passage.claim is not None:
+        return translate("Claim %(number)s", language) % {"number": passage.claim}
+    return translate(passage.view.capitalize(), language)
+
+
+def percent(share: float) -> str:
+    """Never rounded to a certainty that no model has."""
+    return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
+
+
+@cache
+def templates(language: Language) -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+        extensions=["jinja2.ext.i18n"],
+    )
+    environment.install_gettext_callables(  # type: ignore[attr-defined]
+        lambda text: translate(text, language),
+        lambda one, many, count: translate(one if count == 1 else many, language),
+        newstyle=True,
+    )
+    assets = b"".join(path.read_bytes() for path in sorted((_HERE / "static").iterdir()))
+    environment.globals.update(
+        language=language,
+        assets=hashlib.sha256(assets).hexdigest()[:10],
+        link=link,
+        path_to=path_to,
+        excerpt=excerpt,
+        term_spans=term_spans,
+        terms_in=lambda text: frozenset(terms_of(text)),
+    )
+    environment.filters.update(
+        marked=marked,
+        symbol=spaced_symbol,
+        percent=percent,
+        thousands="{:,}".format,
+        translated=lambda text: translate(text, language),
+        place=lambda passage: place_of(passage, language),
+        html_language=html_language,
+        written_in=lambda text: html_language(language_of(text[:400])),
+    )
+    return environment
+
+
+def render(request: Request, template: str, *, status: int = 200, **values: object) -> HTMLResponse:
+    language = language_for(request)
+    page = templates(language).get_template(template).render({"given": request.query_params, **values})
+    response = HTMLResponse(page, status)
+    if "lang" in request.query_params:
+        response.set_cookie(_COOKIE, language, max_age=365 * 24 * 3600, httponly=True, samesite="lax")
+    return response

@@ -1,0 +1,1 @@
+"""Training on an office's own data."""

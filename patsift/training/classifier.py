@@ -1,0 +1,141 @@
+"""Trains any of the classifiers on labelled records, and calibrates it on those held out."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from models.classifiers.classifier import Classifier, open_classifier
+from models.classifiers.examples import SUBCLASS, Example, Sample, ipc_labels
+from models.classifiers.fusion_training import INDEX_SHARES, train_fusion
+from models.classifiers.heads import Ablation
+from models.classifiers.interface import Method, Prediction
+from models.classifiers.progress import fingerprint_of
+from models.classifiers.scoring import LevelScore, Outcomes
+from models.classifiers.suggestions import calibrate
+from models.encoder import Encoder, load_encoder
+from patsift.training.labelled import Record, fill_vectors, split_records
+from patsift.training.neighbourhood import with_known_neighbours
+from schemas.errors import InvalidInputError, ModelError
+from schemas.settings import Settings
+from schemas.text.normalise import Language
+from schemas.text.terms import terms_of
+
+FEWEST_RECORDS = 20
+
+
+class Recipe(NamedTuple):
+    method: str = "default"
+    # For bigru and mcfn.
+    encoder: str | None = None
+    epochs: int = 4
+    max_tokens: int = 300
+    freeze: bool = False
+    ablation: Ablation | None = None
+    # For lda.
+    topics: int | None = None
+    sweeps: int = 300
+
+
+class Trained(NamedTuple):
+    classifier: Classifier
+    held_out: Sequence[Example]
+    score: LevelScore  # Of the subclass, on the held-out examples.
+
+
+def train_classifier(
+    settings: Settings,
+    records: Sequence[Record],
+    recipe: Recipe,
+    *,
+    titles: Mapping[str, Mapping[Language, str]] | None = None,
+    checkpoints: Path | None = None,
+) -> Trained:
+    """A run that is killed leaves its progress under `checkpoints`, where the same run finds it again."""
+    rest, held = split_records(records)
+    _check_enough(records, rest)
+    encoder = load_encoder(settings) if recipe.method == "default" else None
+    folder = None
+    if checkpoints:
+        texts = ((record.document.key, record.example.sample.texts, record.labels) for record in records)
+        basis = encoder.name if encoder else settings.encoder
+        folder = checkpoints / fingerprint_of([recipe, basis, titles, fingerprint_of(texts)])
+        for other_run in set(checkpoints.glob("*")) - {folder}:
+            shutil.rmtree(other_run)
+
+    method: Method
+    if encoder:
+        method, held_out, trials = _train_default(settings, encoder, rest, held, titles or {}, folder)
+    else:
+        method = _train_paper_method(settings, [record.example for record in rest], recipe, folder)
+        held_out = [record.example for record in held]
+        trials = [method.predict([example.sample for example in held_out])]
+    classifier = Classifier(recipe.method, method, calibrate(held_out, trials))
+    results = classifier.suggestions([example.sample for example in held_out], trials[0])
+    score = Outcomes.of(results, [example.labels for example in held_out], SUBCLASS).score()
+    return Trained(classifier, held_out, score)
+
+
+def score_of_present(settings: Settings, trained: Trained) -> LevelScore | None:
+    """How the default now in use does on the same held-out examples. None if it is not in working order."""
+    encoder = trained.classifier.method.stored().facts["encoder"]
+    try:
+        present = open_classifier(settings.model_copy(update={"classifier": "default"}), encoder)
+    except ModelError:
+        return None
+    samples, labels = zip(*trained.held_out, strict=True)
+    return Outcomes.of(present.classify(samples), labels, SUBCLASS).score()
+
+
+def _check_enough(records: Sequence[Record], rest: Sequence[Record]) -> None:
+    if len(records) < FEWEST_RECORDS:
+        raise InvalidInputError(f"training needs {FEWEST_RECORDS} labelled records, not {len(records)}")
+    if len({symbol for record in rest for symbol in record.labels.right(SUBCLASS)}) < 2:
+        raise InvalidInputError(
+            "training needs at least two different labels or subclasses, in unrelated records"
+        )
+
+
+def _train_default(
+    settings: Settings,
+    encoder: Encoder,
+    rest: Sequence[Record],
+    held: Sequence[Record],
+    titles: Mapping[str, Mapping[Language, str]],
+    folder: Path | None,
+) -> tuple[Method, list[Example], list[list[Prediction]]]:
+    fill_vectors(settings, encoder, [record.document for record in (*rest, *held)], folder)
+    held_out = with_known_neighbours(held, rest, INDEX_SHARES)
+    examples = [record.example for record in rest]
+    method, trials = train_fusion(
+        examples, held_out, encoder=encoder.name, titles=_title_examples(titles), folder=folder
+    )
+    return method, held_out[1.0], trials
+
+
+def _title_examples(titles: Mapping[str, Mapping[Language, str]]) -> list[Example]:
+    """Each title as a tiny patent, so that every symbol of the scheme has a few words of its own."""
+    examples = []
+    for symbol, known in titles.items():
+        for language, title in known.items():
+            # Subgroups' titles are fragments, and would outnumber the real patents.
+            if ("/" not in symbol or symbol.endswith("/00")) and (labels := ipc_labels([symbol], language)):
+                texts = (title, titles.get(symbol[:4], {}).get(language, ""), "")
+                terms = (" ".join(terms_of(texts[0])), " ".join(terms_of(texts[1])), "")
+                examples.append(Example(Sample(texts, terms, language), labels))
+    return examples
+
+
+def _train_paper_method(
+    settings: Settings, examples: Sequence[Example], recipe: Recipe, folder: Path | None
+) -> Method:
+    if recipe.method == "lda":
+        from models.classifiers.topics import train_topics
+
+        return train_topics(examples, topics=recipe.topics, sweeps=recipe.sweeps, folder=folder)
+    from models.classifiers.backbone import open_backbone
+    from models.classifiers.neural import Design, train_neural
+
+    backbone = open_backbone(settings, recipe.encoder, max_tokens=recipe.max_tokens, frozen=recipe.freeze)
+    design = Design(recipe.method, recipe.ablation)
+    return train_neural(examples, backbone, design, epochs=recipe.epochs, folder=folder)

@@ -1,0 +1,168 @@
+"""Trains MVAN on what retrieval really finds in the office's index: by citations, or else by IPC."""
+
+import heapq
+import zlib
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from typing import Literal, NamedTuple
+
+import torch
+from tqdm import tqdm
+
+from models.corpus import Corpus, codes_of
+from models.reranker.bert_pairs import BertPairs
+from models.reranker.mvan import Mvan
+from models.reranker.reranker import Reranker, load_reranker
+from models.reranker.term_pairs import TermPairs
+from models.reranker.term_vectors_training import train_term_vectors
+from models.reranker.training import Shortlist, fit_weight, score_by_weight, train
+from models.store import own_weights
+from patsift.evaluation.citations import Citations, stored_queries
+from schemas.batches import batched
+from schemas.errors import InvalidInputError
+from schemas.patents.ipc import symbol_path
+from schemas.patents.numbers import family_key
+from schemas.settings import Settings
+from search.document import Document
+from search.index import Index
+from search.prior_art.retrieval import retrieve
+from tasks.stages.prior_art import split_by_language
+
+Form = Literal["terms", "joint"]
+Judge = Callable[[Document, Document], bool | None]
+
+# With fewer held-out lists by citations than this, their score is mostly noise, and IPC decides instead.
+_FEWEST_HELD_OUT = 60
+# Sharing a symbol is a cruder lesson than being cited, so it only makes up for having fewer lists than this.
+_ENOUGH_CITED = 500
+_TRAINING_DEPTH = 80
+
+
+class Report(NamedTuple):
+    """nDCG@10 within the held-out queries' shortlists."""
+
+    judged_by: str
+    lists: int
+    retrieval: float
+    current: float
+    trained: float
+    weight: float
+
+    @property
+    def kept(self) -> bool:
+        return self.trained > self.current
+
+
+def train_reranker(
+    index: Index,
+    settings: Settings,
+    citations: Sequence[Citations],
+    left_out: Collection[str],
+    *,
+    form: Form,
+    most_patents: int,
+    ipc_queries: int,
+) -> Report:
+    """Save the new model as the office's own if, and only if, it beats the current one."""
+    torch.manual_seed(0)
+    published = (document for document in index.scan(sides=["published"]) if document.key not in left_out)
+    patents = heapq.nsmallest(most_patents, published, key=_lot)
+    target = own_weights(settings, "matcher")
+    checkpoint = target.with_suffix(".checkpoint")
+    corpus = Corpus([patent.event for patent in patents])
+    term_vectors = train_term_vectors(corpus, [patent.terms for patent in patents], checkpoint)
+    network = Mvan(
+        BertPairs(settings) if form == "joint" else TermPairs(term_vectors, cached_patents=100_000)
+    )
+    reranker = Reranker("new", term_vectors, network, 1.0)
+
+    cited = {patent.key: (patent, set(map(family_key, patent.event.cited))) for patent in patents}
+    for query, document in zip(citations, stored_queries(index, citations), strict=True):
+        cited.setdefault(document.key, (document, set()))[1].update(map(family_key, query.cited))
+    answers = {key: keys for key, (_, keys) in cited.items() if keys and key not in left_out}
+    gather = partial(_shortlists, index, reranker, left_out, {patent.key: patent for patent in patents})
+    classified, held_classified = _split(
+        [patent for patent in patents if codes_of(patent.event)][:ipc_queries]
+    )
+    citing, held_citing = _split([cited[key][0] for key in answers])
+    is_cited = partial(_is_cited, answers)
+
+    def as_the_worker_lists(queries: Sequence[Document], judge: Judge) -> list[Shortlist]:
+        """With the citation boost and without, since many fields have no citations yet."""
+        return [
+            one for boost in (True, False) for one in gather(queries, judge, settings.rerank, citations=boost)
+        ]
+
+    judged_by, held_out = "citations", as_the_worker_lists(held_citing, is_cited)
+    if len(held_out) < _FEWEST_HELD_OUT:
+        judged_by, held_out = "IPC symbols", as_the_worker_lists(held_classified, _shares_symbol)
+    if not held_out:
+        raise InvalidInputError(
+            "no patent finds another that it cites or shares an IPC symbol with: load more"
+        )
+    # Training lists leave the boost out: it says nothing about the text.
+    by_citation = gather(citing, is_cited, _TRAINING_DEPTH, citations=False)
+    if len(by_citation) < _ENOUGH_CITED:
+        by_ipc = gather(classified, _shares_symbol, _TRAINING_DEPTH, citations=False)
+        train(network, by_ipc, epochs=2, label="matcher, by IPC", checkpoint=checkpoint)
+    train(network, by_citation, epochs=8, label="matcher, by citations", checkpoint=checkpoint)
+    retrieval, trained = fit_weight(reranker, held_out)
+    [current] = score_by_weight(load_reranker(settings), held_out, [1.0])
+    report = Report(judged_by, len(held_out), retrieval, current, trained, reranker.weight)
+    if report.kept:
+        reranker.save(target)
+    return report
+
+
+def _lot(document: Document) -> int:
+    """A fixed draw, so that a query held out once is held out from every later training too."""
+    return zlib.crc32(document.key.encode())
+
+
+def _split(queries: Sequence[Document]) -> tuple[list[Document], list[Document]]:
+    """Three quarters to learn from, and one to hold out."""
+    return [query for query in queries if _lot(query) % 4], [
+        query for query in queries if not _lot(query) % 4
+    ]
+
+
+def _is_cited(answers: Mapping[str, set[str]], filing: Document, candidate: Document) -> bool:
+    return not answers[filing.key].isdisjoint(candidate.event.family_keys)
+
+
+def _shares_symbol(filing: Document, candidate: Document) -> bool | None:
+    """Right if they share a whole symbol, wrong if not even a main group, else unknown."""
+    ours, theirs = codes_of(filing.event), codes_of(candidate.event)
+    if set(ours) & set(theirs):
+        return True
+    groups = {symbol_path(code) for code in ours}
+    return False if theirs and groups.isdisjoint(map(symbol_path, theirs)) else None
+
+
+def _shortlists(
+    index: Index,
+    reranker: Reranker,
+    left_out: Collection[str],
+    known: dict[str, Document],
+    queries: Sequence[Document],
+    judge: Judge,
+    length: int,
+    *,
+    citations: bool,
+) -> list[Shortlist]:
+    """Retrieval's best for each query that finds anything right. `known` spares fetching a patent twice."""
+    lists = []
+    for batch in batched(tqdm(queries, "retrieving", mininterval=2), 64):
+        retrieved = retrieve(index, batch, sides=["published"], idf=reranker.idf, citations=citations)
+        for filing, found in zip(batch, retrieved, strict=True):
+            same_language, _ = split_by_language(filing, found.candidates)
+            own = [one for one in same_language if one.summary.key not in left_out][:length]
+            if missing := [one.summary.key for one in own if one.summary.key not in known]:
+                known.update(
+                    (key, new) for (_, key), new in index.get([("published", key) for key in missing]).items()
+                )
+            candidates = [known[one.summary.key] for one in own]
+            right = [judge(filing, candidate) for candidate in candidates]
+            if any(right):
+                lists.append(Shortlist(filing, [*candidates], [one.relevance for one in own], right))
+    return lists

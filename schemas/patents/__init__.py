@@ -1,0 +1,1 @@
+"""Patent numbers, symbols, claims and dates, and the date rules."""

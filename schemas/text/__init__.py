@@ -1,0 +1,1 @@
+"""Text in one spelling, and its terms and clauses."""

@@ -1,0 +1,1 @@
+"""Finds the candidates for prior art, under the patent rules."""

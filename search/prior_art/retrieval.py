@@ -1,0 +1,222 @@
+"""Candidates for prior art: by words, by meaning, in the other language, and from earlier citations."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from schemas.patents.numbers import family_key
+from schemas.patents.timing import Citability
+from schemas.result import Views
+from schemas.text.normalise import Language
+from schemas.text.terms import VIEW_WEIGHTS, terms_of, without_numbers
+from search.document import SIDES, Document, DocumentSummary, Side, ViewTerms
+from search.filters import AllOf, Filter, Not, OneOf
+from search.index import Index, Match, Query
+from search.prior_art.families import first_of_each_family
+from search.prior_art.matches import MatchList
+from search.prior_art.relevance import Scale, citation_boost
+from search.prior_art.rules import PriorArtRules, rules_for
+
+Idf = Callable[[str], float]
+# For each cited document's key of kinship, the patents that cited it, and how far each is trusted.
+Citers = dict[str, dict[DocumentSummary, float]]
+
+DEPTH = 150
+QUERY_TERMS = 100
+_MOST_ROUNDS = 5
+
+# The best few set the standard, for BM25 and for citing patents. The very best are often near copies.
+_BEST_FEW = 10
+# In a small index even the best are poor, so a good match is at least this share of a full one.
+# Chinese texts share far fewer character pairs than English ones share stems.
+_LEAST_GOOD_MATCH: dict[Language, float] = {"en": 0.12, "zh": 0.05}
+# The most that BM25 gives for one term, in units of its rarity.
+_BM25_CEILING = 2.2
+
+_CITING_PATENTS = 30
+_HALF_TRUSTED_RANK = 4
+# A citing patent this far below the best few counts for nothing, and nor does an unrelated one.
+_CITING_REACH, _CITING_FADE = 2.5, 2.0
+_UNRELATED = 7.5
+# The more documents a patent cites, the less it says about each.
+_USUAL_CITATIONS = 3
+_MOST_REMEMBERED, _MOST_AWAITED = 150, 20
+
+
+@dataclass
+class Candidate:
+    summary: DocumentSummary
+    citability: Citability
+    cosine: float
+    relevance: float
+    cited_by: list[DocumentSummary] = field(default_factory=list)
+    views: Views | None = None
+
+
+class Retrieved(NamedTuple):
+    rules: PriorArtRules
+    candidates: list[Candidate]  # Best first.
+    cited_but_missing: list[str]  # Keys of kinship for what similar patents cited, and the index lacks.
+    scale: Scale
+    spare_boost: float  # The most that citations would add to an arrival that is not awaited.
+
+
+def query_terms(text: str | ViewTerms, limit: int = QUERY_TERMS, idf: Idf | None = None) -> dict[str, float]:
+    """The most telling terms with their weights, few enough for any index's clause limit."""
+    counts: dict[str, float] = defaultdict(float)
+    views = [[], terms_of(text), []] if isinstance(text, str) else map(without_numbers, text)
+    for view, weight in zip(views, VIEW_WEIGHTS, strict=True):
+        for term, count in Counter(view).items():
+            counts[term] += weight * count
+    weights = {term: count**0.6 for term, count in counts.items()}
+    best = sorted(weights, key=lambda term: -weights[term] * (idf(term) if idf else 1))
+    return {term: weights[term] for term in best[:limit]}
+
+
+def retrieve(
+    index: Index,
+    filings: Sequence[Document],
+    *,
+    idf: Idf,
+    depth: int = DEPTH,
+    sides: Sequence[Side] = SIDES,
+    citations: bool = True,
+    office: str | None = None,
+) -> list[Retrieved]:
+    """For each filing, what may be cited against it. Its own `ipc` and `cited` play no part."""
+    searches = [
+        _Search(filing, rules, sides, idf, depth)
+        for filing, rules in zip(filings, rules_for(index, filings, office, sides), strict=True)
+    ]
+    _fill(index, [matches for search in searches for matches in search.lists])
+    for search in searches:
+        search.fuse()
+    if citations:
+        _recall_citations(index, searches)
+    return [
+        Retrieved(one.rules, one.best_first(), one.cited_but_missing, one.scale, one.spare_boost)
+        for one in searches
+    ]
+
+
+def _fill(index: Index, lists: Sequence[MatchList]) -> None:
+    for _ in range(_MOST_ROUNDS):
+        asking = [(matches, matches.query) for matches in lists if matches.query]
+        for (matches, _), answer in zip(asking, index.search([query for _, query in asking]), strict=True):
+            matches.take(answer)
+
+
+class _Search:
+    """One filing's candidates as they are gathered."""
+
+    def __init__(
+        self, filing: Document, rules: PriorArtRules, sides: Sequence[Side], idf: Idf, depth: int
+    ) -> None:
+        self.filing, self.rules = filing, rules
+        self.cited_but_missing: list[str] = []
+        self.scale, self.spare_boost = Scale(), 0.0
+        self._sides = sides
+        self._found: dict[str, Candidate] = {}
+        self._language = language = filing.event.language
+        terms = query_terms(filing.terms, idf=idf)
+        full_match = sum(weight * max(idf(term), 1) for term, weight in terms.items())
+        self._least_good_match = _LEAST_GOOD_MATCH[language] * _BM25_CEILING * full_match
+        # Each language is searched by itself, or the filing's own would crowd out the other.
+        own = OneOf("language", [language])
+        self._near = MatchList(self._by_meaning(depth, own), rules)
+        self._foreign = MatchList(self._by_meaning(depth // 4, Not(own)), rules)
+        self._worded = MatchList(Query(depth, AllOf([rules.filter, own]), sides, terms=terms), rules)
+        self.lists = [self._near, self._foreign, self._worded]
+
+    def _by_meaning(self, size: int, where: Filter) -> Query:
+        return Query(size, AllOf([self.rules.filter, where]), self._sides, vector=self.filing.vector)
+
+    def fuse(self) -> None:
+        near, worded = self._near.matches, self._worded.matches
+        words = {summary.key: score for summary, score in worded}
+        best = self._best_distinct([summary for summary, _ in worded])[:_BEST_FEW]
+        good = max(sum(words[summary.key] for summary in best) / _BEST_FEW, self._least_good_match)
+        self.scale = scale = Scale(
+            good or 1, worded[-1].score if self._worded.is_full else 0, near[-1].score if near else 0
+        )
+        for summary, cosine in near:
+            self._add(summary, cosine, scale.relevance(cosine, words.get(summary.key, 0)))
+        for summary, cosine in self._foreign.matches:
+            self._add(summary, cosine, scale.foreign_relevance(cosine))
+        for summary, score in worded:
+            self._add(summary, scale.least_cosine, scale.relevance(scale.least_cosine, score))
+
+    def _best_distinct(self, summaries: Sequence[DocumentSummary]) -> list[DocumentSummary]:
+        """Without the repeats of a family and the filings of the same day, which anyone can send in bulk."""
+        firsts = ((summary, self.rules.citability(summary)) for summary in first_of_each_family(summaries))
+        return [summary for summary, found in firsts if found and found.timing != "same_day"]
+
+    def _add(self, summary: DocumentSummary, cosine: float, relevance: float) -> None:
+        if summary.key not in self._found and (citability := self.rules.citability(summary)):
+            self._found[summary.key] = Candidate(summary, citability, cosine, relevance)
+
+    def citing(self) -> list[tuple[DocumentSummary, float]]:
+        """The nearest earlier published patents that cite anything, each with how far to trust it."""
+        ranked = [found for found in self.best_first() if found.citability.timing != "same_day"]
+        bar = max(ranked[:_BEST_FEW][-1].relevance - _CITING_REACH, _UNRELATED) if ranked else 0
+        citing = [
+            (found.summary, min((found.relevance - bar) / _CITING_FADE, 1) / (1 + rank / _HALF_TRUSTED_RANK))
+            for rank, found in enumerate(ranked)
+            if found.summary.cites and found.summary.side == "published" and found.relevance > bar
+        ]
+        return citing[:_CITING_PATENTS]
+
+    def look_up(self, citers: Citers) -> Query:
+        """For the most cited of the documents that no list has found."""
+        return self._by_meaning(DEPTH, OneOf("kin", self._unfound(citers)[:_MOST_REMEMBERED]))
+
+    def _unfound(self, citers: Citers) -> list[str]:
+        found = {key for candidate in self._found.values() for key in candidate.summary.family_keys}
+        return sorted(citers.keys() - found, key=lambda key: (-sum(citers[key].values()), key))
+
+    def add_cited_documents(self, citers: Citers, looked_up: Sequence[Match]) -> None:
+        for summary, cosine in looked_up:
+            # The look-up also finds what only claims a cited application's priority.
+            if not citers.keys().isdisjoint(summary.family_keys):
+                # However far its text is, it starts level with the end of the lists.
+                self._add(summary, cosine, self.scale.relevance(cosine))
+        absent = self._unfound(citers)
+        self.cited_but_missing = absent[:_MOST_AWAITED]
+        if len(absent) > _MOST_AWAITED:
+            self.spare_boost = citation_boost(sum(citers[absent[_MOST_AWAITED]].values()))
+        for candidate in self._found.values():
+            if citers.keys().isdisjoint(candidate.summary.family_keys):
+                continue
+            trust = {
+                summary: share
+                for key in candidate.summary.family_keys
+                for summary, share in citers.get(key, {}).items()
+            }
+            candidate.cited_by = sorted(trust, key=lambda summary: -trust[summary])
+            candidate.relevance += citation_boost(sum(trust.values()))
+
+    def best_first(self) -> list[Candidate]:
+        return sorted(
+            self._found.values(), key=lambda candidate: (-candidate.relevance, candidate.summary.key)
+        )
+
+
+def _recall_citations(index: Index, searches: Sequence[_Search]) -> None:
+    """The office's memory: what was cited against similar patents is likely to be cited again."""
+    citing = {search: summaries for search in searches if (summaries := search.citing())}
+    if not citing:
+        return
+    documents = index.get(
+        list({(summary.side, summary.key) for summaries in citing.values() for summary, _ in summaries})
+    )
+    cited = {key: set(map(family_key, document.event.cited)) for (_, key), document in documents.items()}
+    citers: dict[_Search, Citers] = {search: {} for search in citing}
+    for search, summaries in citing.items():
+        for summary, trust in summaries:
+            keys = cited.get(summary.key, ())
+            for key in keys:
+                citers[search].setdefault(key, {})[summary] = trust * (_USUAL_CITATIONS / len(keys)) ** 0.3
+    answers = index.search([search.look_up(own) for search, own in citers.items()])
+    for (search, own), matches in zip(citers.items(), answers, strict=True):
+        search.add_cited_documents(own, matches)

@@ -1,0 +1,1 @@
+"""The stages that `tasks.pipeline` runs over a batch."""

@@ -1,0 +1,50 @@
+"""The effects stage: mark each patent's effect clauses, and give each effect its cluster."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from models.effects.cluster_map import ClusterMap
+from models.effects.model import EffectModel, Text
+from models.effects.space import Reading
+from models.store import find_weights
+from schemas.effects import Effect, Effects
+from schemas.settings import Settings
+from search.document import Document
+from search.index import Index
+from tasks.upkeep.effect_map import read_map
+
+__all__ = ["EffectModel", "effects_of", "load_effects", "mark_effects", "read_effects"]
+
+
+def load_effects(settings: Settings) -> EffectModel:
+    return EffectModel.load(find_weights(settings, "effects"), settings)
+
+
+def mark_effects(index: Index, model: EffectModel, documents: Sequence[Document]) -> None:
+    """Set `effects` and `effect_stamps` in place. It only reads the map, so any number of workers can run."""
+    clusters, _ = read_map(index, model.first_map)
+    for document, reading in zip(documents, read_effects(model, documents), strict=True):
+        document.effects, document.effect_stamps = effects_of(clusters, reading)
+
+
+def read_effects(model: EffectModel, documents: Sequence[Document]) -> list[Reading]:
+    return model.read([Text(document.event.title, document.event.abstract) for document in documents])
+
+
+def effects_of(clusters: ClusterMap, reading: Reading) -> tuple[Effects, list[str]]:
+    """The effects, and the stamps by which the keeper will know when they are out of date."""
+    if not reading.findings:
+        return Effects(), []
+    found: dict[str, Effect] = {}
+    stamps: set[str] = set()
+    winners = clusters.winners(np.stack([finding.features for finding in reading.findings]))
+    for finding, winner in zip(reading.findings, winners.tolist(), strict=True):
+        cluster = clusters.neurons[winner].cluster
+        effect = found.setdefault(cluster, Effect(cluster=cluster, label=str(clusters.labels[cluster])))
+        effect.spans = sorted([*effect.spans, *finding.spans])
+        stamps.update(clusters.stamps(winner))
+    main = next(iter(found.values()))
+    return Effects(
+        spans=reading.spans, cluster=main.cluster, label=main.label, all=[*found.values()]
+    ), sorted(stamps)

@@ -1,0 +1,1 @@
+"""Work that keeps stored results and clusters up to date."""

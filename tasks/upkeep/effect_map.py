@@ -1,0 +1,60 @@
+"""The cluster map as the index stores it, and what readers see of it. Loads no model."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from models.effects.cluster_map import ClusterMap
+from schemas.effects import Cluster
+from search.document import ONE_COPY, SIDES, Side
+from search.filters import EVERYTHING, AllOf, Filter, OneOf
+from search.index import Index, Query, Record
+
+_NAMESPACE, _KEY = "effects", "map"
+
+
+def read_map(index: Index, first: ClusterMap) -> tuple[ClusterMap, str | None]:
+    """A private copy of the stored map, or of `first` if there is none yet, and the stored version."""
+    note = index.read_records(_NAMESPACE, [_KEY]).get(_KEY) or Record(first.to_json())
+    return ClusterMap.from_json(note.body), note.version
+
+
+def write_map(index: Index, changed: ClusterMap, version: str | None) -> bool:
+    """False if another keeper has written since that version."""
+    return index.write_record(_NAMESPACE, _KEY, Record(changed.to_json(), version))
+
+
+@dataclass(frozen=True)
+class ClusterView:
+    clusters: dict[str, Cluster]
+    successors: dict[str, str]
+
+    def resolve(self, cluster: str) -> str | None:
+        """The live cluster for a present or former id."""
+        return cluster if cluster in self.clusters else self.successors.get(cluster)
+
+    def filter(self, cluster: str) -> Filter:
+        """The cluster's documents, including those that have yet to follow a merge."""
+        live = self.resolve(cluster) or cluster
+        return OneOf("effect", [live, *(old for old, new in self.successors.items() if new == live)])
+
+
+def read_clusters(index: Index) -> ClusterView:
+    stored, _ = read_map(index, ClusterMap())
+    places = stored.places() if stored.neurons else {}
+    clusters = {
+        cluster: Cluster(cluster, label, *places[cluster]) for cluster, label in stored.labels.items()
+    }
+    return ClusterView(clusters, stored.successors)
+
+
+def effect_matrix(
+    index: Index, level: str = "subclass", *, where: Filter = EVERYTHING, sides: Sequence[Side] = SIDES
+) -> dict[tuple[str, str], int]:
+    """How many filings there are for each IPC symbol of a level and each live cluster."""
+    successors = read_clusters(index).successors
+    matrix: Counter[tuple[str, str]] = Counter()
+    query = Query(0, AllOf([where, ONE_COPY]) if "published" in sides else where, sides)
+    for (symbol, cluster), count in index.cross_count(level, "effect", query).items():
+        matrix[symbol, successors.get(cluster, cluster)] += count
+    return dict(matrix)

@@ -1,0 +1,51 @@
+import ast
+import re
+from pathlib import Path
+
+import patsift.desk.web
+from patsift.desk.web.rendering import chinese, templates
+
+DESK = Path(patsift.desk.web.__file__).parent
+ROOT = DESK.parents[1]
+# Their whole sentences reach the pages. The others speak to operators and to programs.
+SPEAKERS = [
+    *(DESK / f"{name}.py" for name in ("context", "pages", "filing_pages")),
+    *(
+        ROOT / f"{name}.py"
+        for name in ("schemas/inquiry", "schemas/feedback", "tasks/searching", "tasks/feedback")
+    ),
+]
+
+
+def template_texts():
+    for path in (DESK / "templates").iterdir():
+        for _, _, texts in templates("en").extract_translations(path.read_text(encoding="utf-8")):
+            yield from filter(None, [texts] if isinstance(texts, str) else texts)
+
+
+def strings_in(node):
+    return {
+        each.value
+        for each in ast.walk(node)
+        if isinstance(each, ast.Constant) and isinstance(each.value, str)
+    }
+
+
+def parse(path):
+    return ast.parse(path.read_text(encoding="utf-8"))
+
+
+def test_every_text_and_refusal_has_a_translation():
+    raised = [node for path in SPEAKERS for node in ast.walk(parse(path)) if isinstance(node, ast.Raise)]
+    refusals = {text for node in raised if "FormatError" not in ast.dump(node) for text in strings_in(node)}
+    assert {*template_texts(), *refusals} - set(chinese()) == set()
+
+
+def test_no_translation_is_left_over():
+    in_code = {text for path in {*SPEAKERS, *DESK.glob("*.py")} for text in strings_in(parse(path))}
+    assert set(chinese()) - in_code - set(template_texts()) == set()
+
+
+def test_translations_keep_their_placeholders():
+    for english, translated in chinese().items():
+        assert set(re.findall(r"%\(\w+\)s", english)) == set(re.findall(r"%\(\w+\)s", translated))

@@ -1,0 +1,1 @@
+"""Starts the processes, restarts them, and reports their health."""
