@@ -19,14 +19,14 @@ from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import TfidfVectorizer
 from torch.nn import functional
 
-from models.effects import som
-from models.effects.clauses import join_clauses, split_clauses
-from models.effects.cluster_map import ClusterMap, Lesson
-from models.effects.labels import SHIPPED_LABELS, Answer, read_labels
-from models.effects.model import Text
-from models.effects.network import Clause, EffectNetwork
+from models.effects.clustering import som
+from models.effects.clustering.cluster_map import ClusterMap, MapUpdate
+from models.effects.extraction.clauses import join_clauses, split_clauses
+from models.effects.extraction.labels import SHIPPED_LABELS, ReferencePatent, read_labels
+from models.effects.extraction.model import PatentText
+from models.effects.extraction.network import Clause, EffectNetwork
 from models.effects.scores import cluster_f, first_kind, span_score
-from models.effects.space import FEATURES, GENERAL, Reading, Vectors, unit
+from models.effects.space import FEATURES, GENERAL, FoundEffects, Vectors, unit
 from models.training import fit
 from patsift.commands.options import training_events
 from patsift.readers import read_rows
@@ -56,15 +56,17 @@ def row(*cells: object) -> None:
     )
 
 
-def text_of(patent: Event | Answer) -> Text:
-    return Text(patent.title, patent.abstract)
+def text_of(patent: Event | ReferencePatent) -> PatentText:
+    return PatentText(patent.title, patent.abstract)
 
 
 class Study:
     def __init__(self, data: Path) -> None:
         self.data = data
         self.model = load_effects(Settings())
-        self.dev = [Answer.model_validate(record) for record in read_rows(data / "effects/zh_dev.jsonl")]
+        self.dev = [
+            ReferencePatent.model_validate(record) for record in read_rows(data / "effects/zh_dev.jsonl")
+        ]
         self.scored = [answer for answer in self.dev if first_kind(answer.effects)]
         self.kinds = [answer.effects[0] for answer in self.scored]
 
@@ -74,13 +76,13 @@ class Study:
         return training_events([self.data / "zh/backfile.jsonl.gz"], held_out)
 
     @cached_property
-    def texts(self) -> list[Text]:
+    def texts(self) -> list[PatentText]:
         """The scored patents, then 4,000 others."""
         return [*map(text_of, self.scored), *map(text_of, random.Random(0).sample(self.back_file, 4000))]
 
     def spans(self) -> None:
         english = [
-            Answer(
+            ReferencePatent(
                 id=record["patent"],
                 abstract=record["abstract"],
                 spans=[(span["start"], span["end"]) for span in record["spans"] if span["label"] == "Effect"],
@@ -101,23 +103,23 @@ class Study:
                 row(name, method.__name__.strip("_"), *score, 1000 * seconds / len(answers))
 
     @staticmethod
-    def _widened(answer: Answer) -> list[Span]:
+    def _widened(answer: ReferencePatent) -> list[Span]:
         clauses = split_clauses(answer.abstract)
         touched = [
             n for n, (a, b) in enumerate(clauses) if any(a < end and start < b for start, end in answer.spans)
         ]
         return join_clauses(clauses, touched)
 
-    def _word_list(self, texts: Sequence[Text]) -> list[list[Span]]:
+    def _word_list(self, texts: Sequence[PatentText]) -> list[list[Span]]:
         return [
             join_clauses(
-                patent.spans, [n for n, clause in enumerate(patent.clauses) if clause.mentions.stated]
+                patent.spans, [n for n, clause in enumerate(patent.clauses) if clause.matches.stated]
             )
             for patent in map(self.model.parse, texts)
         ]
 
     @torch.inference_mode()
-    def _classifier(self, texts: Sequence[Text]) -> list[list[Span]]:
+    def _classifier(self, texts: Sequence[PatentText]) -> list[list[Span]]:
         return [
             join_clauses(
                 patent.spans, (self.model.network.mark([patent.clauses])[0] > 0).nonzero()[:, 0].tolist()
@@ -125,7 +127,7 @@ class Study:
             for patent in map(self.model.parse, texts)
         ]
 
-    def _fei_joint(self, texts: Sequence[Text]) -> list[list[Span]]:
+    def _fei_joint(self, texts: Sequence[PatentText]) -> list[list[Span]]:
         return [reading.spans for reading in self.model.read(texts)]
 
     def methods(self) -> None:
@@ -163,8 +165,8 @@ class Study:
         network.words.load_state_dict(shipped.words.state_dict())
         network.words.requires_grad_(False)
 
-        def whole(text: Text) -> Clause:
-            return self.model.clause(" ".join(text))._replace(mentions=self.model.words.find([]))
+        def whole(text: PatentText) -> Clause:
+            return self.model.clause(" ".join(text))._replace(matches=self.model.words.find([]))
 
         def features(clauses: Sequence[Clause]) -> torch.Tensor:
             return network.features(clauses, [self.model.clause("")], [0] * len(clauses))
@@ -190,7 +192,7 @@ class Study:
     def _main_effects(self) -> Vectors:
         nothing = np.zeros(FEATURES, np.float32)
         return np.stack(
-            [one.findings[0].features if one.findings else nothing for one in self.model.read(self.texts)]
+            [one.mentions[0].features if one.mentions else nothing for one in self.model.read(self.texts)]
         )
 
     def winners(self) -> None:
@@ -205,7 +207,7 @@ class Study:
 
     def streams(self) -> None:
         readings = self.model.read([text_of(event) for event in self.back_file])
-        patents = [(event, one) for event, one in zip(self.back_file, readings, strict=True) if one.findings]
+        patents = [(event, one) for event, one in zip(self.back_file, readings, strict=True) if one.mentions]
         dev = self.model.read([text_of(answer) for answer in self.scored])
 
         def report(name: str, clusters: ClusterMap, seconds: float) -> None:
@@ -213,8 +215,8 @@ class Study:
             row(name, score, len(clusters.labels), len(clusters.successors), 1000 * seconds / len(patents))
 
         row(f"{len(patents):,} patents", "F", "clusters", "merges", "ms a patent")
-        findings = [finding for _, reading in patents for finding in reading.findings]
-        report("at once", *timed(partial(ClusterMap.fitted, findings, len(self.model.first_map.labels))))
+        mentions = [mention for _, reading in patents for mention in reading.mentions]
+        report("at once", *timed(partial(ClusterMap.fitted, mentions, len(self.model.first_map.labels))))
         orders = {
             "shuffled": random.Random(0).sample(patents, len(patents)),
             "by IPC": sorted(patents, key=lambda patent: patent[0].ipc),
@@ -229,14 +231,16 @@ class Study:
                 )
 
 
-def stream(first: ClusterMap, readings: Sequence[Reading]) -> ClusterMap:
+def stream(first: ClusterMap, readings: Sequence[FoundEffects]) -> ClusterMap:
     """As the keeper does, storing the map after each batch."""
     clusters = first
     recent: deque[Vectors] = deque(maxlen=1024)
     for batch in batched(readings, 256):
         clusters = ClusterMap.from_json(clusters.to_json())
-        recent.extend(finding.features for reading in batch for finding in reading.findings)
-        clusters.learn([Lesson(reading.findings, teaches=True, votes=True) for reading in batch], recent)
+        recent.extend(mention.features for reading in batch for mention in reading.mentions)
+        clusters.learn(
+            [MapUpdate(reading.mentions, moves_neurons=True, votes=True) for reading in batch], recent
+        )
     return clusters
 
 

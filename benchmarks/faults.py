@@ -9,7 +9,7 @@ from typing import Any
 from urllib.request import Request
 
 from benchmarks.stack import DIRECT, Stack, wait_until
-from models.effects.cluster_map import ClusterMap
+from models.effects.clustering.cluster_map import ClusterMap
 from schemas.effects import UNTAUGHT
 from search import open_index
 from search.filters import OneOf

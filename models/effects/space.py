@@ -16,7 +16,7 @@ Vectors = NDArray[np.float32]
 OTHER, GENERAL = "other", "general"
 
 
-class Finding(NamedTuple):
+class EffectMention(NamedTuple):
     """One effect of one patent."""
 
     features: Vectors
@@ -24,9 +24,9 @@ class Finding(NamedTuple):
     label: Label | None
 
 
-class Reading(NamedTuple):
+class FoundEffects(NamedTuple):
     spans: list[Span]
-    findings: list[Finding]
+    mentions: list[EffectMention]
     """The main effect first."""
 
 

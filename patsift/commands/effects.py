@@ -11,7 +11,7 @@ from patsift.commands import Commands
 from patsift.commands.options import Exclude, training_events
 from schemas.errors import InvalidInputError
 
-_LEAST_PATENTS = 200
+_MIN_PATENTS = 200
 # With fewer fully labelled patents than this, the present model labels the rest.
 _ENOUGH_LABELLED = 1500
 
@@ -58,33 +58,31 @@ def train(
     output: Annotated[Path | None, Option(dir_okay=False, show_default="the models folder")] = None,
 ) -> None:
     """Train the effect classifier, the feature network and the first cluster map. Run it again to resume."""
-    from models.effects.labels import SHIPPED_LABELS, read_labels
+    from models.effects.extraction.labels import SHIPPED_LABELS, read_labels
     from schemas.settings import Settings
 
     settings = Settings()
     given = {key: one for file in [SHIPPED_LABELS, *(labels or ())] for key, one in read_labels(file).items()}
     events = [event for event in training_events(files, exclude) if event.abstract]
-    if len(events) < _LEAST_PATENTS:
-        raise InvalidInputError(
-            f"training needs {_LEAST_PATENTS} patents with an abstract, not {len(events)}"
-        )
+    if len(events) < _MIN_PATENTS:
+        raise InvalidInputError(f"training needs {_MIN_PATENTS} patents with an abstract, not {len(events)}")
 
-    from models.effects.model import Text, encoder_to_tune
-    from models.effects.training import borrowed_labels, train_effects
-    from models.effects.words import WordList
+    from models.effects.extraction.model import PatentText, encoder_to_tune
+    from models.effects.extraction.training import predicted_labels, train_effects
+    from models.effects.extraction.words import WordList
     from models.encoder import load_encoder
     from models.encoder.files import base_name
     from models.store import own_weights
     from tasks.stages.effects import load_effects
 
     words = WordList(settings.effect_words)
-    texts = {event.key: Text(event.title, event.abstract) for event in events}
+    texts = {event.key: PatentText(event.title, event.abstract) for event in events}
     found = {key: one for key, one in given.items() if key in texts}
     print(f"{len(texts):,} patents, {len(found):,} of them with labels.")
     if (lacking := _ENOUGH_LABELLED - sum(one.complete for one in found.values())) > 0:
         free = [key for key in texts if key not in found]
         spread = free[:: max(len(free) // lacking, 1)][:lacking]
-        found |= borrowed_labels(load_effects(settings), {key: texts[key] for key in spread})
+        found |= predicted_labels(load_effects(settings), {key: texts[key] for key in spread})
         print(f"The present model labelled {len(spread):,} more.")
     base = base_name(settings) if tune_encoder else ""
     encoder = encoder_to_tune(settings, base, download=True) if base else load_encoder(settings)
@@ -109,14 +107,14 @@ def evaluate(
     """Score effect spans (character F1) and clusters (F-measure on the first kind) against labelled ones."""
     from pydantic import ValidationError
 
-    from models.effects.labels import Answer
+    from models.effects.extraction.labels import ReferencePatent
     from models.effects.scores import cluster_f, first_kind, span_score
     from patsift.readers import read_rows
     from schemas.result import Result
     from schemas.settings import Settings
 
     try:
-        answers = [Answer.model_validate(row) for row in read_rows(file)]
+        answers = [ReferencePatent.model_validate(row) for row in read_rows(file)]
         outputs = [Result.model_validate(row) for row in read_rows(results)] if results else []
     except ValidationError as error:
         problem = error.errors()[0]
@@ -129,11 +127,11 @@ def evaluate(
             raise InvalidInputError(f"{results} lacks {len(missing)} of the patents, such as {missing[0]}")
         found = [by_id[answer.id] for answer in answers]
     else:
-        from models.effects.model import Text
+        from models.effects.extraction.model import PatentText
         from tasks.stages.effects import effects_of, load_effects
 
         model = load_effects(Settings())
-        readings = model.read([Text(answer.title, answer.abstract) for answer in answers])
+        readings = model.read([PatentText(answer.title, answer.abstract) for answer in answers])
         found = [effects_of(model.first_map, reading)[0] for reading in readings]
     pairs = list(zip(answers, found, strict=True))
     spans = span_score((answer.spans, effects.spans) for answer, effects in pairs)

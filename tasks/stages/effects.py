@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.effects.cluster_map import ClusterMap
-from models.effects.model import EffectModel, Text
-from models.effects.space import Reading
+from models.effects.clustering.cluster_map import ClusterMap
+from models.effects.extraction.model import EffectModel, PatentText
+from models.effects.space import FoundEffects
 from models.store import find_weights
 from schemas.effects import Effect, Effects
 from schemas.settings import Settings
@@ -28,23 +28,23 @@ def mark_effects(index: Index, model: EffectModel, documents: Sequence[Document]
         document.effects, document.effect_stamps = effects_of(clusters, reading)
 
 
-def read_effects(model: EffectModel, documents: Sequence[Document]) -> list[Reading]:
-    return model.read([Text(document.event.title, document.event.abstract) for document in documents])
+def read_effects(model: EffectModel, documents: Sequence[Document]) -> list[FoundEffects]:
+    return model.read([PatentText(document.event.title, document.event.abstract) for document in documents])
 
 
-def effects_of(clusters: ClusterMap, reading: Reading) -> tuple[Effects, list[str]]:
-    """The effects, and the stamps by which the keeper will know when they are out of date."""
-    if not reading.findings:
+def effects_of(clusters: ClusterMap, reading: FoundEffects) -> tuple[Effects, list[str]]:
+    """The effects, and the versions by which the keeper will know when they are out of date."""
+    if not reading.mentions:
         return Effects(), []
     found: dict[str, Effect] = {}
-    stamps: set[str] = set()
-    winners = clusters.winners(np.stack([finding.features for finding in reading.findings]))
-    for finding, winner in zip(reading.findings, winners.tolist(), strict=True):
+    versions: set[str] = set()
+    winners = clusters.winners(np.stack([mention.features for mention in reading.mentions]))
+    for mention, winner in zip(reading.mentions, winners.tolist(), strict=True):
         cluster = clusters.neurons[winner].cluster
         effect = found.setdefault(cluster, Effect(cluster=cluster, label=str(clusters.labels[cluster])))
-        effect.spans = sorted([*effect.spans, *finding.spans])
-        stamps.update(clusters.stamps(winner))
+        effect.spans = sorted([*effect.spans, *mention.spans])
+        versions.update(clusters.assignment_versions(winner))
     main = next(iter(found.values()))
     return Effects(
         spans=reading.spans, cluster=main.cluster, label=main.label, all=[*found.values()]
-    ), sorted(stamps)
+    ), sorted(versions)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-from models.effects.cluster_map import ClusterMap, Lesson
+from models.effects.clustering.cluster_map import ClusterMap, MapUpdate
 from models.effects.space import Vectors
 from schemas.effects import UNTAUGHT
 from search.document import SIDES, Document
@@ -67,9 +67,11 @@ class ClusterKeeper:
             return 0
         lessons = []
         for document, reading in zip(documents, read_effects(self._model, documents), strict=True):
-            lessons.append(Lesson(reading.findings, document.key not in known, document.side == "published"))
+            lessons.append(
+                MapUpdate(reading.mentions, document.key not in known, document.side == "published")
+            )
             known.add(document.key)
-            self._recent.extend(finding.features for finding in reading.findings)
+            self._recent.extend(finding.features for finding in reading.mentions)
         clusters.learn(lessons, self._recent)
         journal = [document.address for document in documents]
         clusters.journal = list(journal)

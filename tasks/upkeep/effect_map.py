@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from models.effects.cluster_map import ClusterMap
+from models.effects.clustering.cluster_map import ClusterMap
 from schemas.effects import Cluster
 from search.document import ONE_COPY, SIDES, Side
 from search.filters import EVERYTHING, AllOf, Filter, OneOf

@@ -3,8 +3,8 @@ from itertools import cycle, islice
 
 import pytest
 
-from models.effects.labels import SHIPPED_LABELS, read_labels
-from models.effects.model import Text
+from models.effects.extraction.labels import SHIPPED_LABELS, read_labels
+from models.effects.extraction.model import PatentText
 from patsift.commands import effects as commands
 from schemas.errors import InvalidInputError
 from schemas.patents.numbers import document_key
@@ -34,7 +34,7 @@ def test_training_keeps_what_the_shipped_model_knew_and_learns_the_offices_kind(
     )
     model = load_effects(Settings())
     assert model.name != effect_model.name
-    readings = model.read([Text("阀门", STRUCTURE + text) for text in BENEFITS])
+    readings = model.read([PatentText("阀门", STRUCTURE + text) for text in BENEFITS])
     assert [reading.spans[0][0] for reading in readings] == [len(STRUCTURE)] * 4
     assert len({effects_of(model.first_map, reading)[0].cluster for reading in readings}) == 4
     # The old map still serves the new model.
@@ -46,7 +46,7 @@ def test_an_encoder_can_sit_under_the_clause_classifier(home, tmp_path):
     commands.train([write(tmp_path / "back.jsonl", rows)], epochs=1, tune_encoder=True)
     model = load_effects(Settings())
     assert model.network.encoder is not None
-    assert model.read([Text("阀门", rows[0]["abstract"])])[0].spans == [(9, 15)]
+    assert model.read([PatentText("阀门", rows[0]["abstract"])])[0].spans == [(9, 15)]
 
 
 def test_training_refuses_too_few_patents_and_faulty_labels(home, tmp_path):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from models.effects.cluster_map import ClusterMap
+from models.effects.clustering.cluster_map import ClusterMap
 from patsift.commands.effects import list_clusters
 from schemas.effects import UNTAUGHT
 from schemas.event import Event

@@ -1,7 +1,7 @@
 import pytest
 
-from models.effects.clauses import words_of
-from models.effects.words import WordList, unlisted_label
+from models.effects.extraction.clauses import words_of
+from models.effects.extraction.words import WordList, unlisted_label
 from schemas.effects import Label
 from schemas.errors import InvalidInputError
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from models.effects.extraction.words import WordMatches
 from models.effects.space import FEATURES, direction
-from models.effects.words import Mentions
 from models.encoder import Encoder
 
 WORD_WIDTH = 96
@@ -18,14 +18,14 @@ PADDING, UNKNOWN = "", "?"
 _CUES = 7
 _CONTEXT = 48
 # Cosines to the kinds' directions become logits at this scale.
-_SHARPNESS = 8
+_LOGIT_SCALE = 8
 
 
 class Clause(NamedTuple):
     text: str
     words: list[str]
     ids: list[int]
-    mentions: Mentions
+    matches: WordMatches
 
 
 class Convolutions(nn.Module):
@@ -58,7 +58,7 @@ class Convolutions(nn.Module):
 def _cues(abstract: Sequence[Clause]) -> list[list[float]]:
     return [
         [
-            *map(bool, clause.mentions),
+            *map(bool, clause.matches),
             place / len(abstract),
             1 / (len(abstract) - place),
             3 / (2 + len(clause.ids)),
@@ -71,7 +71,7 @@ def _listed(clauses: Sequence[Clause]) -> Tensor:
     """The directions of the kinds that the word list finds stated, and merely named."""
     found = np.zeros((len(clauses), 2, FEATURES), np.float32)
     for row, clause in zip(found, clauses, strict=True):
-        for total, attributes in zip(row, clause.mentions[:2], strict=True):
+        for total, attributes in zip(row, clause.matches[:2], strict=True):
             for attribute in attributes:
                 total += direction(attribute.kind) / len(attributes)
     return torch.from_numpy(found)
@@ -126,4 +126,4 @@ class EffectNetwork(nn.Module):
         return functional.normalize(joined + 3 * self.of_list @ _listed(clauses))
 
     def kind_logits(self, features: Tensor) -> Tensor:
-        return _SHARPNESS * features @ self.directions.T
+        return _LOGIT_SCALE * features @ self.directions.T

@@ -13,7 +13,7 @@ SHIPPED_LABELS = Path(__file__).with_name("labels.jsonl")
 LabelledSpan = tuple[NonNegativeInt, NonNegativeInt, list[str]]
 
 
-class Labelled(BaseModel):
+class LabelledPatent(BaseModel):
     id: str
     spans: list[LabelledSpan] = Field(
         description="Start, end and kinds; the main effect first. The rest is no effect."
@@ -23,8 +23,8 @@ class Labelled(BaseModel):
     )
 
 
-class Answer(BaseModel):
-    """A patent for scoring."""
+class ReferencePatent(BaseModel):
+    """A patent with its text and its right answers, for scoring."""
 
     id: str
     title: str = ""
@@ -33,13 +33,13 @@ class Answer(BaseModel):
     effects: list[str] = Field(default=[], description="Kinds, the main one first.")
 
 
-def read_labels(path: Path) -> dict[str, Labelled]:
+def read_labels(path: Path) -> dict[str, LabelledPatent]:
     """By document key."""
     labels = {}
     for number, line in enumerate(path.read_bytes().splitlines(), 1):
         try:
             if line.strip():
-                labelled = Labelled.model_validate_json(line)
+                labelled = LabelledPatent.model_validate_json(line)
                 labels[document_key(labelled.id)] = labelled
         except ValidationError as error:
             example = '{"id": "…", "spans": [[112, 150, ["sealing"]]]}'

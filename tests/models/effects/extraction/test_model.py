@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from models.effects.model import LONGEST_ABSTRACT, Text
+from models.effects.extraction.model import MAX_ABSTRACT_LENGTH, PatentText
 from schemas.settings import Settings
 from tasks.stages.effects import effects_of, load_effects
 from tests.support.effects import STRUCTURE
@@ -10,7 +10,7 @@ ENGLISH = "A valve has a body and a stem. The stem passes through the body and c
 
 
 def effects(model, abstract, title="阀门"):
-    return effects_of(model.first_map, model.read([Text(title, abstract)])[0])[0]
+    return effects_of(model.first_map, model.read([PatentText(title, abstract)])[0])[0]
 
 
 def test_spans_are_code_points_of_the_abstract_as_sent(effect_model):
@@ -48,16 +48,20 @@ def test_a_patent_without_an_effect_has_no_cluster(effect_model, abstract):
 
 
 def test_a_reading_does_not_depend_on_its_batch(effect_model):
-    text = Text("", STRUCTURE + "省时省力，安全可靠")
-    others = [Text("Valve", ENGLISH + "thereby saving energy"), Text("", ""), Text("泵", "效率高")]
+    text = PatentText("", STRUCTURE + "省时省力，安全可靠")
+    others = [
+        PatentText("Valve", ENGLISH + "thereby saving energy"),
+        PatentText("", ""),
+        PatentText("泵", "效率高"),
+    ]
     alone, among = load_effects(Settings()).read([text])[0], effect_model.read([*others, text, *others])[3]
     assert alone.spans == among.spans
-    np.testing.assert_allclose(alone.findings[0].features, among.findings[0].features, atol=1e-4)
+    np.testing.assert_allclose(alone.mentions[0].features, among.mentions[0].features, atol=1e-4)
 
 
 def test_a_huge_abstract_is_read_only_up_to_the_limit(effect_model):
     found = effects(effect_model, (STRUCTURE + "大大降低了成本。") * 5000)
-    assert LONGEST_ABSTRACT - 100 < found.spans[-1][1] <= LONGEST_ABSTRACT
+    assert MAX_ABSTRACT_LENGTH - 100 < found.spans[-1][1] <= MAX_ABSTRACT_LENGTH
 
 
 def test_the_offices_words_override_the_classifier(effect_model, tmp_path):

@@ -5,18 +5,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.effects.cluster_map import LEAST_MEMBERS, SETTLED_NEURONS, TRIAL_NEURONS, ClusterMap
-from models.effects.neurons import UNNAMED
+from models.effects.clustering.cluster_map import MIN_MEMBERS, SETTLED_NEURONS, TRIAL_NEURONS, ClusterMap
+from models.effects.clustering.neurons import UNNAMED
 from models.effects.space import direction, unit
 from schemas.batches import batched
 from schemas.errors import FormatError
-from tests.support.effects import cluster_of, findings, lessons
+from tests.support.effects import cluster_of, mentions, updates
 
 
 def in_cluster_map(*kinds):
     clusters = ClusterMap()
     for kind in kinds:
-        clusters.learn(lessons(findings(kind, 30)))
+        clusters.learn(updates(mentions(kind, 30)))
     return clusters
 
 
@@ -24,7 +24,7 @@ def in_cluster_map(*kinds):
 @given(st.integers(0, 999), st.sampled_from([1, 7, 200]))
 def test_any_order_and_batching_gives_one_cluster_for_each_kind(seed, size):
     kinds = ["a", "b", "c", "d"]
-    stream = lessons([finding for kind in kinds for finding in findings(kind, 20)])
+    stream = updates([mention for kind in kinds for mention in mentions(kind, 20)])
     random.Random(seed).shuffle(stream)
     clusters = ClusterMap()
     for batch in batched(stream, size):
@@ -36,39 +36,39 @@ def test_any_order_and_batching_gives_one_cluster_for_each_kind(seed, size):
 def test_a_new_kind_founds_a_cluster_once_it_has_members_and_old_ids_stay():
     clusters = in_cluster_map("a", "b")
     before = dict(clusters.labels)
-    clusters.learn(lessons(findings("c", LEAST_MEMBERS - 1)))
+    clusters.learn(updates(mentions("c", MIN_MEMBERS - 1)))
     assert clusters.labels == before
-    clusters.learn(lessons(findings("c", 1)))
+    clusters.learn(updates(mentions("c", 1)))
     assert clusters.labels == before | {"3": ("c", "c")}
     assert cluster_of(clusters, "c") == "3"
 
 
 def test_a_split_outdates_only_the_neurons_that_moved():
     clusters = in_cluster_map("a")
-    clusters.learn(lessons(findings("b", 2)))
-    staying, leaving = clusters.stamps(0), clusters.stamps(1)
-    clusters.learn(lessons(findings("b", LEAST_MEMBERS)))
+    clusters.learn(updates(mentions("b", 2)))
+    staying, leaving = clusters.assignment_versions(0), clusters.assignment_versions(1)
+    clusters.learn(updates(mentions("b", MIN_MEMBERS)))
     assert clusters.outdated.isdisjoint(staying)
     assert not clusters.outdated.isdisjoint(leaving)
 
 
 def test_clusters_that_drift_together_merge_and_the_retired_id_is_never_reused():
     clusters = in_cluster_map("a", "b")
-    stamps = {*clusters.stamps(0), *clusters.stamps(1)}
+    versions = {*clusters.assignment_versions(0), *clusters.assignment_versions(1)}
     for share in (0.3, 0.5, 0.7, 0.9):
         for near, far in ("ab", "ba"):
             point = unit(direction(near) + share * direction(far))
-            clusters.learn(lessons([findings(near, 1)[0]._replace(features=point)] * 150))
+            clusters.learn(updates([mentions(near, 1)[0]._replace(features=point)] * 150))
     ((retired, kept),) = clusters.successors.items()
     assert list(clusters.labels) == [kept]
-    assert any(stamp.startswith(f"cluster:{retired}:") for stamp in stamps & clusters.outdated)
-    clusters.learn(lessons(findings("c", 30)))
+    assert any(version.startswith(f"cluster:{retired}:") for version in versions & clusters.outdated)
+    clusters.learn(updates(mentions("c", 30)))
     assert cluster_of(clusters, "c") == "3"
 
 
 def test_unpublished_filings_found_a_cluster_but_do_not_name_it():
     clusters = in_cluster_map("a")
-    clusters.learn(lessons(findings("zqsecret", 30), published=False))
+    clusters.learn(updates(mentions("zqsecret", 30), published=False))
     assert clusters.labels[cluster_of(clusters, "zqsecret")] == UNNAMED
     assert "zqsecret" not in clusters.to_json()
 
@@ -76,7 +76,7 @@ def test_unpublished_filings_found_a_cluster_but_do_not_name_it():
 def test_outliers_neither_grow_the_map_nor_displace_its_clusters():
     clusters = in_cluster_map("a", "b")
     before = dict(clusters.labels)
-    clusters.learn(lessons(findings("x", 500, noise=9), published=False))
+    clusters.learn(updates(mentions("x", 500, noise=9), published=False))
     assert len(clusters.neurons) == SETTLED_NEURONS + TRIAL_NEURONS + 2
     assert clusters.labels == before
     assert [cluster_of(clusters, kind) for kind in "ab"] == ["1", "2"]
@@ -85,9 +85,9 @@ def test_outliers_neither_grow_the_map_nor_displace_its_clusters():
 
 def test_a_rare_new_kind_founds_a_cluster_in_a_full_map_and_keeps_it():
     clusters = in_cluster_map("a")
-    outliers = batched(lessons(findings("x", 700, noise=9), published=False), 20)
+    outliers = batched(updates(mentions("x", 700, noise=9), published=False), 20)
     for number, batch in enumerate(outliers):
-        clusters.learn(batch + lessons(findings("rare", 1, seed=number) if 10 <= number < 22 else []))
+        clusters.learn(batch + updates(mentions("rare", 1, seed=number) if 10 <= number < 22 else []))
     assert clusters.labels[cluster_of(clusters, "rare")].en == "rare"
 
 

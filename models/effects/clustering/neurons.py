@@ -32,7 +32,7 @@ class Neuron:
             self.votes[label] += 1
 
 
-def elect(neurons: Sequence[Neuron], present: Label) -> Label:
+def choose_label(neurons: Sequence[Neuron], present: Label) -> Label:
     votes: Counter[Label] = sum((neuron.votes for neuron in neurons), Counter())
     votes[UNNAMED] = int(_LABEL_SHARE * sum(neuron.voters for neuron in neurons))
     leader, count = votes.most_common(1)[0]

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.effects.neurons import UNNAMED, Neuron, elect
-from models.effects.som import (
+from models.effects.clustering.neurons import UNNAMED, Neuron, choose_label
+from models.effects.clustering.som import (
     Indices,
     closest_pairs,
     dense_between,
@@ -20,31 +20,31 @@ from models.effects.som import (
     neighbourhood,
     winners_by_product,
 )
-from models.effects.space import FEATURES, Finding, Vectors, unit
+from models.effects.space import FEATURES, EffectMention, Vectors, unit
 from schemas.effects import Label
 from schemas.errors import FormatError
 
 FORMAT_VERSION = 1
 SETTLED_NEURONS = 110
 TRIAL_NEURONS = 30
-MOST_CLUSTERS = 64
-LEAST_MEMBERS = 10
+MAX_CLUSTERS = 64
+MIN_MEMBERS = 10
 
 _SIDE = 10
 _RADIUS = 0.4
-_SLOWEST_RATE = 1 / 200
-# Cosines. The gap between splitting and merging keeps a pair of clusters from doing both by turns.
-_FAMILIAR = 0.7
+_MIN_RATE = 1 / 200
+# These four are cosines. The gap between splitting and merging keeps clusters from alternating.
+_MIN_COSINE_TO_NEURON = 0.7
 _SPLIT_BELOW = 0.5
 _MERGE_ABOVE = 0.75
 _MOVE_MARGIN = 0.15
 
 
-class Lesson(NamedTuple):
-    """What one document gives the map. Only a published one may vote on labels."""
+class MapUpdate(NamedTuple):
+    """The effects of one document. It moves neurons once, and votes on labels only if it is published."""
 
-    findings: Sequence[Finding]
-    teaches: bool
+    mentions: Sequence[EffectMention]
+    moves_neurons: bool
     votes: bool
 
 
@@ -57,15 +57,15 @@ class ClusterMap:
     successors: dict[str, str] = field(default_factory=dict)
     """For each retired id, the live cluster that took it in."""
     outdated: set[str] = field(default_factory=set)
-    """Stamps of assignments that no longer hold."""
+    """Versions of assignments that no longer hold."""
     filings: int = 0
     journal: list[tuple[str, str]] = field(default_factory=list)
-    """For the keeper: the addresses of the latest lessons."""
+    """The addresses of the documents in the latest update, so that the keeper applies none twice."""
 
     @classmethod
-    def fitted(cls, findings: Sequence[Finding], count: int, *, seed: int = 0) -> "ClusterMap":
+    def fitted(cls, mentions: Sequence[EffectMention], count: int, *, seed: int = 0) -> "ClusterMap":
         """Cluster the effects of published patents at once, as the paper does."""
-        points, places = np.stack([finding.features for finding in findings]), grid(_SIDE, _SIDE)
+        points, places = np.stack([mention.features for mention in mentions]), grid(_SIDE, _SIDE)
         weights = fit_som(points, places, seed=seed)
         used = np.unique(winners_by_product(weights, points))
         weights, places = weights[used], places[used]
@@ -74,35 +74,37 @@ class ClusterMap:
             Neuron(str(number + 1), *place) for number, place in zip(classes, places.tolist(), strict=True)
         ]
         fitted = cls(weights, neurons, dict.fromkeys((neuron.cluster for neuron in neurons), UNNAMED))
-        for finding, winner in zip(findings, fitted.winners(points), strict=True):
+        for mention, winner in zip(mentions, fitted.winners(points), strict=True):
             neurons[winner].mass += 1
-            neurons[winner].vote(finding.label)
-        fitted._move_strays()
+            neurons[winner].vote(mention.label)
+        fitted._reassign_drifted_neurons()
         fitted._relabel()
         return fitted
 
     def winners(self, points: Vectors) -> Indices:
         return winners_by_product(self.weights, points)
 
-    def stamps(self, number: int) -> tuple[str, str]:
-        """For a document that this neuron wins. A merge or a new label outdates one, a split the other."""
+    def assignment_versions(self, number: int) -> tuple[str, str]:
+        """What a document stores when this neuron wins it, so that the keeper can find it after a change.
+
+        A merge or a new label outdates the first version, and a split the second.
+        """
         cluster = self.neurons[number].cluster
         return f"cluster:{cluster}:{self.labels[cluster].en}", f"neuron:{number}:{cluster}"
 
-    def learn(self, lessons: Sequence[Lesson], recent: Sequence[Vectors] = ()) -> None:
-        """Take in the lessons, then split, merge and relabel. Merges are judged on `recent` features."""
-        before = self._all_stamps()
-        for lesson in lessons:
-            self.filings += lesson.teaches
-            for finding in lesson.findings:
-                winner = (
-                    self._teach(finding.features)
-                    if lesson.teaches
-                    else self.winners(finding.features[None])[0]
-                )
-                if lesson.votes:
-                    self.neurons[winner].vote(finding.label)
-        self._move_strays()
+    def learn(self, updates: Sequence[MapUpdate], recent: Sequence[Vectors] = ()) -> None:
+        """Apply the updates, then split, merge and relabel. Merges are judged on `recent` features."""
+        before = self._all_versions()
+        for update in updates:
+            self.filings += update.moves_neurons
+            for mention in update.mentions:
+                if update.moves_neurons:
+                    winner = self._move_neurons(mention.features)
+                else:
+                    winner = self.winners(mention.features[None])[0]
+                if update.votes:
+                    self.neurons[winner].vote(mention.label)
+        self._reassign_drifted_neurons()
         tried: list[str] = []
         while len(tried) < len(self.labels):
             tried = list(self.labels)
@@ -110,7 +112,7 @@ class ClusterMap:
                 self._split(cluster)
         self._merge(np.array(recent, np.float32).reshape(-1, FEATURES))
         self._relabel()
-        self.outdated = (self.outdated | before) - self._all_stamps()
+        self.outdated = (self.outdated | before) - self._all_versions()
 
     def places(self) -> dict[str, tuple[float, float]]:
         """Each cluster's centre of mass on the grid, within 0..1."""
@@ -119,8 +121,10 @@ class ClusterMap:
         centres = shares @ places / shares.sum(1, keepdims=True)
         return {cluster: (x, y) for cluster, (x, y) in zip(self.labels, centres.tolist(), strict=True)}
 
-    def _all_stamps(self) -> set[str]:
-        return {stamp for number in range(len(self.neurons)) for stamp in self.stamps(number)}
+    def _all_versions(self) -> set[str]:
+        return {
+            version for number in range(len(self.neurons)) for version in self.assignment_versions(number)
+        }
 
     def _places(self) -> Vectors:
         return np.array([(neuron.x, neuron.y) for neuron in self.neurons], np.float32)
@@ -139,31 +143,31 @@ class ClusterMap:
         self.labels[cluster] = UNNAMED
         return cluster
 
-    def _teach(self, point: Vectors) -> int:
+    def _move_neurons(self, point: Vectors) -> int:
         cosines = self.weights @ point
-        if cosines.max(initial=-1) < _FAMILIAR:
-            return self._recruit(point, cosines)
+        if cosines.max(initial=-1) < _MIN_COSINE_TO_NEURON:
+            return self._add_neuron(point, cosines)
         number = int(cosines.argmax())
         winner = self.neurons[number]
         winner.mass += 1
-        if winner.mass <= LEAST_MEMBERS:
+        if winner.mass <= MIN_MEMBERS:
             winner.since = self.filings
-        # Only its own cluster follows the winner, or a common effect would wear away its rare neighbours.
+        # Only neurons of the winner's cluster move, or a common effect would pull its rare neighbours in.
         near = [
             (other, neuron)
             for other, neuron in enumerate(self.neurons)
-            if neuron.cluster == winner.cluster and cosines[other] >= _FAMILIAR
+            if neuron.cluster == winner.cluster and cosines[other] >= _MIN_COSINE_TO_NEURON
         ]
         rows = [other for other, _ in near]
         places = np.array([(neuron.x, neuron.y) for _, neuron in near], np.float32)
-        rates = np.array([max(1 / neuron.mass, _SLOWEST_RATE) for _, neuron in near], np.float32)
-        pull = neighbourhood(places, places[[rows.index(number)]], _RADIUS)[0] * np.minimum(
-            rates, rates[rows.index(number)]
-        )
+        rates = np.array([max(1 / neuron.mass, _MIN_RATE) for _, neuron in near], np.float32)
+        winner_row = rows.index(number)
+        closeness = neighbourhood(places, places[[winner_row]], _RADIUS)[0]
+        pull = closeness * np.minimum(rates, rates[winner_row])
         self.weights[rows] = unit(self.weights[rows] + pull[:, None] * (point - self.weights[rows]))
         return number
 
-    def _recruit(self, point: Vectors, cosines: Vectors) -> int:
+    def _add_neuron(self, point: Vectors, cosines: Vectors) -> int:
         """Give an unfamiliar effect a neuron beside the nearest. With enough others, it founds a cluster."""
         if self.neurons:
             nearest = self.neurons[cosines.argmax()]
@@ -176,15 +180,15 @@ class ClusterMap:
             self.neurons.append(neuron)
             self.weights = np.vstack([self.weights, point])
             return len(self.neurons) - 1
-        # The oldest neuron on trial makes way, so a new kind always has time to gather members, however old
-        # the map is. A cluster's heaviest neuron is never on trial.
+        # The map is full, so replace the added neuron that grew longest ago. A new kind then has time to
+        # gather members, however old the map is. A cluster's heaviest neuron is never replaced.
         heaviest = self._membership().argmax(1)
         on_trial = np.setdiff1d(np.arange(SETTLED_NEURONS, len(self.neurons)), heaviest).tolist()
         number: int = min(on_trial, key=lambda other: self.neurons[other].since)
         self.neurons[number], self.weights[number] = neuron, point
         return number
 
-    def _move_strays(self) -> None:
+    def _reassign_drifted_neurons(self) -> None:
         """A neuron that has drifted clearly closer to another cluster joins it."""
         clusters = list(self.labels)
         cosines = self.weights @ unit(self._membership() @ self.weights).T
@@ -194,18 +198,18 @@ class ClusterMap:
                 neuron.cluster = clusters[row.argmax()]
 
     def _split(self, cluster: str) -> None:
-        """Part the neurons around the one farthest from the centre. The heavier part keeps the id."""
+        """Split off the neurons near the one farthest from the centre. The larger part keeps the id."""
         members = self._members(cluster)
         weights = self.weights[members]
         masses = np.array([self.neurons[number].mass for number in members], np.float32)
-        if len(self.labels) >= MOST_CLUSTERS or (masses >= LEAST_MEMBERS).sum() < 2:
+        if len(self.labels) >= MAX_CLUSTERS or (masses >= MIN_MEMBERS).sum() < 2:
             return
         to_centre = weights @ unit(masses @ weights)
-        to_outlier = weights @ weights[np.where(masses >= LEAST_MEMBERS, to_centre, np.inf).argmin()]
-        leaving = to_outlier > np.maximum(to_centre, _FAMILIAR)
+        to_outlier = weights @ weights[np.where(masses >= MIN_MEMBERS, to_centre, np.inf).argmin()]
+        leaving = to_outlier > np.maximum(to_centre, _MIN_COSINE_TO_NEURON)
         parts = np.stack([leaving, ~leaving]) * masses
         centres = unit(parts @ weights)
-        if parts.sum(1).min() >= LEAST_MEMBERS and centres[0] @ centres[1] < _SPLIT_BELOW:
+        if parts.sum(1).min() >= MIN_MEMBERS and centres[0] @ centres[1] < _SPLIT_BELOW:
             founded = self._new_cluster()
             for number in np.array(members)[parts[parts.sum(1).argmin()] > 0]:
                 self.neurons[number].cluster = founded
@@ -231,7 +235,9 @@ class ClusterMap:
 
     def _relabel(self) -> None:
         for cluster, label in self.labels.items():
-            self.labels[cluster] = elect([self.neurons[number] for number in self._members(cluster)], label)
+            self.labels[cluster] = choose_label(
+                [self.neurons[number] for number in self._members(cluster)], label
+            )
 
     def to_json(self) -> str:
         stored = {

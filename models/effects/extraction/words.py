@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from models.effects.clauses import words_of
+from models.effects.extraction.clauses import words_of
 from schemas.effects import Label
 from schemas.errors import InvalidInputError
 from schemas.text.terms import terms_of
@@ -36,8 +36,8 @@ class Attribute(NamedTuple):
     """From the office's file."""
 
 
-class Mentions(NamedTuple):
-    """What the list finds in one clause."""
+class WordMatches(NamedTuple):
+    """The entries of the word list that one clause contains."""
 
     stated: list[Attribute]
     """Named with its direction, or by a whole phrase; in order of appearance."""
@@ -116,7 +116,7 @@ class WordList:
             if units := _units(words_of(word)):
                 self._meanings[units].append((role, attribute))
 
-    def find(self, words: Sequence[str]) -> Mentions:
+    def find(self, words: Sequence[str]) -> WordMatches:
         """Match the longest entry at each place of a clause."""
         units = _units(words)
         found: list[tuple[Role, Attribute | None]] = []
@@ -132,4 +132,4 @@ class WordList:
         up, down = ("up", None) in found, ("down", None) in found
         holds = {"more": up, "less": down, "phrases": True}
         stated = [attribute for role, attribute in found if attribute and holds[role]]
-        return Mentions(stated, [attribute for _, attribute in found if attribute], up, down)
+        return WordMatches(stated, [attribute for _, attribute in found if attribute], up, down)

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.effects import som
+from models.effects.clustering import som
 from models.effects.scores import cluster_f, span_score
-from tests.support.effects import findings
+from tests.support.effects import mentions
 
 
 @settings(max_examples=40)
@@ -26,7 +26,7 @@ def test_early_rejection_finds_a_nearest_neuron(seed, count, width, noise):
 def test_the_merge_recovers_kinds_of_unequal_size():
     sizes = {"a": 300, "b": 100, "c": 60, "d": 30}
     points = np.stack(
-        [one.features for kind, size in sizes.items() for one in findings(kind, size, seed=size)]
+        [one.features for kind, size in sizes.items() for one in mentions(kind, size, seed=size)]
     )
     neurons = som.fit_som(points, som.grid(6, 6), steps=200)
     found = som.merge_classes(neurons, points, 4)[som.winners_by_product(neurons, points)]

@@ -13,13 +13,13 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
-from models.effects.clauses import words_of
-from models.effects.cluster_map import LEAST_MEMBERS, ClusterMap
-from models.effects.labels import Labelled
-from models.effects.model import EffectModel, Parsed, Text
-from models.effects.network import PADDING, UNKNOWN, WORD_WIDTH, Clause, EffectNetwork
-from models.effects.space import GENERAL, OTHER, Finding, direction
-from models.effects.words import WordList
+from models.effects.clustering.cluster_map import MIN_MEMBERS, ClusterMap
+from models.effects.extraction.clauses import words_of
+from models.effects.extraction.labels import LabelledPatent
+from models.effects.extraction.model import EffectModel, ParsedPatent, PatentText
+from models.effects.extraction.network import PADDING, UNKNOWN, WORD_WIDTH, Clause, EffectNetwork
+from models.effects.extraction.words import WordList
+from models.effects.space import GENERAL, OTHER, EffectMention, direction
 from models.encoder import Encoder
 from models.training import fit
 from schemas.effects import Span
@@ -28,29 +28,29 @@ from schemas.errors import InvalidInputError
 Item = TypeVar("Item")
 
 VOCABULARY = 18_000
-_PATENTS_A_STEP = 16
-_LISTED_A_STEP = 48
-_LISTED_A_KIND = 600
-_MAPPED_A_KIND = 400
+_PATENTS_PER_STEP = 16
+_LISTED_PER_STEP = 48
+_LISTED_PER_KIND = 600
+_MAPPED_PER_KIND = 400
 _TEXTS_MINED = 20_000
 _TEXTS_MAPPED = 8000
-_CLEAR = 0.7
+_MIN_COSINE_TO_KIND = 0.7
 
 
 class Example(NamedTuple):
-    patent: Parsed
+    patent: ParsedPatent
     kinds: list[list[str] | None]
     """For each clause. Empty: it is no effect. None: it was not judged."""
     main: str | None
 
 
-class Stated(NamedTuple):
+class LabelledClause(NamedTuple):
     title: Clause
     clause: Clause
     kinds: list[str]
 
 
-def kinds_of_clauses(clauses: Sequence[Span], labelled: Labelled) -> list[list[str] | None]:
+def kinds_of_clauses(clauses: Sequence[Span], labelled: LabelledPatent) -> list[list[str] | None]:
     """A clause takes the kinds of the first labelled span that it overlaps."""
     unlabelled: list[str] | None = [] if labelled.complete else None
     return [
@@ -59,20 +59,20 @@ def kinds_of_clauses(clauses: Sequence[Span], labelled: Labelled) -> list[list[s
     ]
 
 
-def borrowed_labels(model: EffectModel, texts: Mapping[str, Text]) -> dict[str, Labelled]:
+def predicted_labels(model: EffectModel, texts: Mapping[str, PatentText]) -> dict[str, LabelledPatent]:
     """A trained model's readings, to stand in for labels that an office lacks."""
     labels = {}
     for key, reading in zip(texts, model.read(list(texts.values())), strict=True):
-        spans = [(*span, [_kind(model, finding)]) for finding in reading.findings for span in finding.spans]
-        labels[key] = Labelled(id=key, spans=[*spans, *((*span, [GENERAL]) for span in reading.spans)])
+        spans = [(*span, [_kind(model, mention)]) for mention in reading.mentions for span in mention.spans]
+        labels[key] = LabelledPatent(id=key, spans=[*spans, *((*span, [GENERAL]) for span in reading.spans)])
     return labels
 
 
-def _kind(model: EffectModel, finding: Finding) -> str:
-    return max(model.network.kinds, key=lambda kind: float(direction(kind) @ finding.features))
+def _kind(model: EffectModel, mention: EffectMention) -> str:
+    return max(model.network.kinds, key=lambda kind: float(direction(kind) @ mention.features))
 
 
-def _vocabulary(texts: Sequence[Text]) -> list[str]:
+def _vocabulary(texts: Sequence[PatentText]) -> list[str]:
     """Commonest first. Characters are counted too, since a rare Chinese word is read as its characters."""
     counts: Counter[str] = Counter()
     for text in tqdm(texts, "effects: counting words", mininterval=2):
@@ -96,22 +96,22 @@ def _first_vectors(vocabulary: Sequence[str], encoder: Encoder) -> Tensor:
     )
 
 
-def _listed(model: EffectModel, texts: Sequence[Text]) -> list[Stated]:
+def _listed(model: EffectModel, texts: Sequence[PatentText]) -> list[LabelledClause]:
     """Closing clauses in which the word list finds exactly one kind, evenly over kinds and languages."""
-    found: dict[tuple[str, bool], list[Stated]] = defaultdict(list)
+    found: dict[tuple[str, bool], list[LabelledClause]] = defaultdict(list)
     for text in tqdm(texts, "effects: applying the word list", mininterval=2):
         patent = model.parse(
-            Text(text.title, text.abstract[-250:] if text.abstract.isascii() else text.abstract[-80:])
+            PatentText(text.title, text.abstract[-250:] if text.abstract.isascii() else text.abstract[-80:])
         )
         for clause in patent.clauses[1:]:
-            kinds = {attribute.kind for attribute in clause.mentions.named}
-            if clause.mentions.stated and len(kinds) == 1:
+            kinds = {attribute.kind for attribute in clause.matches.named}
+            if clause.matches.stated and len(kinds) == 1:
                 kind = kinds.pop()
-                found[kind, clause.text.isascii()].append(Stated(patent.title, clause, [kind]))
-    return [stated for group in found.values() for stated in group[:_LISTED_A_KIND]]
+                found[kind, clause.text.isascii()].append(LabelledClause(patent.title, clause, [kind]))
+    return [stated for group in found.values() for stated in group[:_LISTED_PER_KIND]]
 
 
-def _loss(network: EffectNetwork, examples: Sequence[Example], extra: Sequence[Stated]) -> Tensor:
+def _loss(network: EffectNetwork, examples: Sequence[Example], extra: Sequence[LabelledClause]) -> Tensor:
     effect, main = network.mark([example.patent.clauses for example in examples])
     judged = [
         (owner, clause, kinds)
@@ -138,46 +138,46 @@ def _loss(network: EffectNetwork, examples: Sequence[Example], extra: Sequence[S
         for place, kind in enumerate(kinds or ()):
             target[network.kinds.index(kind)] += 2 if place == 0 else 1
     shares = functional.normalize(torch.from_numpy(targets), 1)
-    chances = network.kind_logits(features).log_softmax(1)
-    astray = 1 - functional.cosine_similarity(features, shares @ network.directions)
-    loss = loss + (astray - (shares * chances).sum(1)).mean()
+    probabilities = network.kind_logits(features).log_softmax(1)
+    off_target = 1 - functional.cosine_similarity(features, shares @ network.directions)
+    loss = loss + (off_target - (shares * probabilities).sum(1)).mean()
 
     # The main kind, as the attention-weighted vote of a patent's effect clauses.
     for owner, example in enumerate(examples):
         if example.main:
             own = [place for place, row in enumerate(rows) if judged[row][0] == owner]
             attention = main[[rows[place] for place in own]].log_softmax(0)
-            vote = (attention + chances[own, network.kinds.index(example.main)]).logsumexp(0)
+            vote = (attention + probabilities[own, network.kinds.index(example.main)]).logsumexp(0)
             loss = loss - 0.5 * vote / len(examples)
     return loss
 
 
-def _example(model: EffectModel, text: Text, labelled: Labelled) -> Example:
+def _example(model: EffectModel, text: PatentText, labelled: LabelledPatent) -> Example:
     patent = model.parse(text)
     kinds = kinds_of_clauses(patent.spans, labelled)
     named = [kind for *_, listed in labelled.spans for kind in listed if kind != GENERAL]
     return Example(patent, kinds, named[0] if named and labelled.complete and any(kinds) else None)
 
 
-def fit_first_map(model: EffectModel, texts: Sequence[Text]) -> ClusterMap:
+def fit_first_map(model: EffectModel, texts: Sequence[PatentText]) -> ClusterMap:
     """From clear cases, with common kinds thinned, so that each rare kind gets neurons of its own."""
     by_kind = defaultdict(list)
     for start in tqdm(range(0, len(texts), 500), "effects: mapping", mininterval=2):
         for reading in model.read(texts[start : start + 500]):
-            for finding in reading.findings:
-                kind = _kind(model, finding)
-                if direction(kind) @ finding.features > _CLEAR:
-                    by_kind[kind].append(finding)
-    findings = [finding for group in by_kind.values() for finding in group[:_MAPPED_A_KIND]]
-    count = sum(len(group) >= LEAST_MEMBERS for group in by_kind.values())
+            for mention in reading.mentions:
+                kind = _kind(model, mention)
+                if direction(kind) @ mention.features > _MIN_COSINE_TO_KIND:
+                    by_kind[kind].append(mention)
+    mentions = [mention for group in by_kind.values() for mention in group[:_MAPPED_PER_KIND]]
+    count = sum(len(group) >= MIN_MEMBERS for group in by_kind.values())
     if not count:
         raise InvalidInputError("these patents state too few effects to map: train on a larger back file")
-    return ClusterMap.fitted(findings, count)
+    return ClusterMap.fitted(mentions, count)
 
 
 def train_effects(
-    texts: Mapping[str, Text],
-    labels: Mapping[str, Labelled],
+    texts: Mapping[str, PatentText],
+    labels: Mapping[str, LabelledPatent],
     words: WordList,
     encoder: Encoder,
     *,
@@ -205,8 +205,8 @@ def train_effects(
         def some(items: Sequence[Item], count: int) -> list[Item]:
             return random.Random(step).sample(items, min(count, len(items)))
 
-        batch = some(whole, _PATENTS_A_STEP) + some(partial, _PATENTS_A_STEP // 2)
-        return _loss(network, batch, some(listed, _LISTED_A_STEP))
+        batch = some(whole, _PATENTS_PER_STEP) + some(partial, _PATENTS_PER_STEP // 2)
+        return _loss(network, batch, some(listed, _LISTED_PER_STEP))
 
     tuned = {id(weight) for weight in network.reader.parameters()} if tune_encoder else set()
     trained = [weight for weight in network.parameters() if weight.requires_grad]
@@ -218,7 +218,7 @@ def train_effects(
         network,
         torch.optim.AdamW(groups, weight_decay=0.02, fused=True),
         loss_at,
-        steps=max(epochs * len(whole) // _PATENTS_A_STEP, epochs),
+        steps=max(epochs * len(whole) // _PATENTS_PER_STEP, epochs),
         label="effects",
         checkpoint=checkpoint,
         fingerprint=hashlib.sha256(

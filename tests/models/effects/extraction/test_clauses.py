@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.effects.clauses import join_clauses, split_clauses, split_phrases, words_of
+from models.effects.extraction.clauses import join_clauses, split_clauses, split_phrases, words_of
 
 
 @pytest.mark.parametrize(

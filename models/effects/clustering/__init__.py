@@ -1,0 +1,1 @@
+"""Groups effects by their features, with a self-organising map."""
