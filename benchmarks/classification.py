@@ -17,13 +17,13 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import StratifiedKFold
 from sklearn.svm import LinearSVC
 
-from models.classifiers.backbone import Backbone, open_backbone
+from models.classifiers.albert.backbone import Backbone, open_backbone
+from models.classifiers.albert.model import Design, train_albert
 from models.classifiers.classifier import Classifier
-from models.classifiers.examples import CLASS, SECTION, SUBCLASS, Lineage, Neighbour, Sample
-from models.classifiers.interface import Method, Prediction, Reach, Stored
-from models.classifiers.neural import Design, train_neural
+from models.classifiers.examples import CLASS, SECTION, SUBCLASS, Neighbour, Sample, SymbolPath
+from models.classifiers.interface import Method, ModelState, NeighbourCounts, Prediction
+from models.classifiers.lda.model import train_lda
 from models.classifiers.scoring import Outcomes
-from models.classifiers.topics import train_topics
 from models.classifiers.vote import Vote
 from models.encoder import Encoder, load_encoder
 from patsift.readers.labelled import read_labelled
@@ -43,7 +43,7 @@ TIMED_FILINGS = 64
 class Svm:
     """TF-IDF over character pairs and stems of title and abstract, and liblinear on the first subclass."""
 
-    reach = Reach()
+    neighbour_counts = NeighbourCounts()
 
     def __init__(self, records: Sequence[Record]) -> None:
         self.words = TfidfVectorizer(analyzer=self._terms, sublinear_tf=True, min_df=2)
@@ -58,24 +58,22 @@ class Svm:
         places, symbols, shares = map(np.array, zip(*answers, strict=True))
         self.svm = LinearSVC(dual=True, tol=0.1, random_state=0).fit(rows[places], symbols, shares)
         self.svm.coef_ = np.asfortranarray(self.svm.coef_)
-        known = {
-            lineage[SUBCLASS]: lineage[: SUBCLASS + 1] for one in records for lineage in one.labels.lineages
-        }
-        self.lineages = [known[symbol] for symbol in self.svm.classes_]
+        known = {path[SUBCLASS]: path[: SUBCLASS + 1] for one in records for path in one.labels.paths}
+        self.paths = [known[symbol] for symbol in self.svm.classes_]
 
     @staticmethod
     def _terms(sample: Sample) -> list[str]:
         return " ".join(sample.terms[:2]).split()
 
-    def margins(self, samples: Sequence[Sample]) -> Iterator[dict[Lineage, float]]:
+    def margins(self, samples: Sequence[Sample]) -> Iterator[dict[SymbolPath, float]]:
         for row in self.svm.decision_function(self.words.transform(samples)):
-            yield {self.lineages[place]: row[place] for place in np.argsort(-row)[:30]}
+            yield {self.paths[place]: row[place] for place in np.argsort(-row)[:30]}
 
     def predict(self, samples: Sequence[Sample]) -> list[Prediction]:
         return [_softened(margins) for margins in self.margins(samples)]
 
-    def stored(self) -> Stored:
-        return Stored({}, {})
+    def stored(self) -> ModelState:
+        return ModelState({}, {})
 
 
 class Added(Vote):
@@ -88,13 +86,13 @@ class Added(Vote):
         predictions = []
         for margins, vote in zip(self.svm.margins(samples), super().predict(samples), strict=True):
             least = min(margins.values())
-            for lineage, share in vote.levels()[SUBCLASS].items():
-                margins[lineage] = margins.get(lineage, least) + share
+            for path, share in vote.levels()[SUBCLASS].items():
+                margins[path] = margins.get(path, least) + share
             predictions.append(_softened(margins))
         return predictions
 
 
-def _softened(margins: dict[Lineage, float]) -> Prediction:
+def _softened(margins: dict[SymbolPath, float]) -> Prediction:
     powers = np.exp(5 * np.array(list(margins.values())))
     return Prediction(dict(zip(margins, (powers / powers.sum()).tolist(), strict=True)))
 
@@ -109,7 +107,7 @@ def report(
 ) -> None:
     results, spent = timed(partial(Classifier(name, method).classify, samples))
     if isinstance(backbone := getattr(method, "backbone", None), Backbone):
-        # Time it as a worker would run it, with no states remembered.
+        # Time it as a worker would run it, with no states cached.
         memory, backbone.memory = backbone.memory, None
         spent = timed(partial(method.predict, samples[:TIMED_FILINGS]))[1] * len(samples) / TIMED_FILINGS
         backbone.memory = memory
@@ -178,7 +176,7 @@ class Bench:
             documents = [record.document for record in test]
             fill_vectors(self.settings, self.encoder(), documents)
             with closing(open_index(self.settings)) as index:
-                samples = with_neighbours(index, documents, method.reach)
+                samples = with_neighbours(index, documents, method.neighbour_counts)
             report("shipped", method, samples, test, 0)
             report("shipped, empty index", method, [record.example.sample for record in test], test, 0)
             words = [sample._replace(vector=None, by_vector=()) for sample in samples]
@@ -188,7 +186,7 @@ class Bench:
         for train, test, samples in self.splits():
             examples = [record.example for record in train]
             method, seconds = timed(
-                partial(train_topics, examples, topics=self.options.topics, sweeps=self.options.sweeps)
+                partial(train_lda, examples, topics=self.options.topics, sweeps=self.options.sweeps)
             )
             report(f"hierarchical LDA, K {method.stored().facts['topics']}", method, samples, test, seconds)
 
@@ -205,7 +203,7 @@ class Bench:
     def fudan(self) -> None:
         """Its accuracy stands in every column of levels."""
         records, backbone = self.read("fudan5"), self.backbone()
-        folds = StratifiedKFold(5).split(records, [record.labels.lineages[0][0] for record in records])
+        folds = StratifiedKFold(5).split(records, [record.labels.paths[0][0] for record in records])
         for fold, parts in zip(range(self.options.folds), folds, strict=False):
             train, test = ([records[row] for row in part] for part in parts)
             print(f"\nfudan5, fold {fold + 1}: {len(train):,} to train on, {len(test):,} to score")
@@ -229,12 +227,12 @@ class Bench:
             )[1]
         for design in designs:
             own = self.backbone() if self.options.tune else backbone
-            method, seconds = timed(partial(train_neural, examples, own, design, epochs=self.options.epochs))
+            method, seconds = timed(partial(train_albert, examples, own, design, epochs=self.options.epochs))
             report(" ".join(filter(None, design)), method, samples, test, shared + seconds)
 
 
 def _fewer(sample: Sample) -> Sample:
-    nearest: Sequence[Neighbour] = sample.by_vector[: Vote.reach.by_vector]
+    nearest: Sequence[Neighbour] = sample.by_vector[: Vote.neighbour_counts.by_vector]
     return sample._replace(by_vector=nearest)
 
 

@@ -19,7 +19,7 @@ import psutil
 import typer
 
 from benchmarks.servers import Servers
-from models.classifiers.candidates import REACH
+from models.classifiers.ensemble.candidates import NEIGHBOUR_COUNTS
 from models.encoder import embedding_text, load_encoder
 from models.reranker.reranker import load_reranker
 from patsift.commands.options import training_events
@@ -58,7 +58,7 @@ def process(index: Index, filings: Sequence[Document], idf: Idf, meter: Meter) -
     with meter.step("retrieve"):
         found = [one.candidates for one in retrieve(index, filings, idf=idf)]
     with meter.step("neighbours"):
-        with_neighbours(index, filings, REACH)
+        with_neighbours(index, filings, NEIGHBOUR_COUNTS)
     with meter.step("get"):
         index.get(
             [(candidate.summary.side, candidate.summary.key) for best in found for candidate in best[:30]]

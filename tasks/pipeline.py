@@ -189,7 +189,9 @@ class Pipeline:
         others = [subject.document for subject, old in zip(subjects, kept, strict=True) if old is None]
         with ThreadPoolExecutor(1) as aside:
             # The index finds the classifier's neighbours in the gaps that ranking leaves it.
-            samples = aside.submit(with_neighbours, self.index, others, self.classifier.method.reach)
+            samples = aside.submit(
+                with_neighbours, self.index, others, self.classifier.method.neighbour_counts
+            )
             with self.stage("prior_art"):
                 rankings = rank_for_sides(self.index, self.reranker, subjects, self.rerank, self.office)
             with self.stage("classify"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from models.classifiers.examples import Sample
-from models.classifiers.interface import Method, Prediction, Stored
+from models.classifiers.interface import Method, ModelState, Prediction
 from models.classifiers.suggestions import Calibration, suggest
 from models.classifiers.vote import Vote
 from models.store import find_weights, load_weights, save_weights, weights_id
@@ -72,9 +72,9 @@ def open_classifier(settings: Settings, encoder: str, *, plain: bool = False) ->
     if json.loads(metadata["plain"]) != plain:
         has, needs = ("IPC symbols", "plain labels") if plain else ("plain labels", "IPC symbols")
         raise ModelError(f"{path} was trained on {has}, and this needs {needs}: choose another classifier")
-    name, stored = weights_id(path), Stored(tensors, json.loads(metadata["facts"]))
-    foreign = metadata["encoder"] not in ("", encoder)
-    if foreign:
+    name, stored = weights_id(path), ModelState(tensors, json.loads(metadata["facts"]))
+    other_encoder = metadata["encoder"] not in ("", encoder)
+    if other_encoder:
         name += "-words-only"
         _log.warning(
             "The classifier was trained for the encoder %s, not %s, so it goes by words alone and is less "
@@ -85,19 +85,21 @@ def open_classifier(settings: Settings, encoder: str, *, plain: bool = False) ->
     calibrations = {
         language: Calibration(*fitted) for language, fitted in json.loads(metadata["calibrations"]).items()
     }
-    return Classifier(name, _restore(metadata["method"], stored, settings, foreign), calibrations, plain)
+    return Classifier(
+        name, _restore(metadata["method"], stored, settings, other_encoder), calibrations, plain
+    )
 
 
-def _restore(kind: str, stored: Stored, settings: Settings, foreign: bool) -> Method:
+def _restore(kind: str, stored: ModelState, settings: Settings, other_encoder: bool) -> Method:
     # The papers' methods need libraries that take seconds to import.
     if kind == "default":
-        from models.classifiers import fusion
+        from models.classifiers.ensemble import model as ensemble
 
-        return fusion.restore(stored, use_vectors=not foreign)
+        return ensemble.restore(stored, use_vectors=not other_encoder)
     if kind == "lda":
-        from models.classifiers import topics
+        from models.classifiers.lda import model as lda
 
-        return topics.restore(stored)
-    from models.classifiers import neural
+        return lda.restore(stored)
+    from models.classifiers.albert import model as albert
 
-    return neural.restore(stored, settings)
+    return albert.restore(stored, settings)

@@ -12,23 +12,23 @@ from schemas.text.normalise import Language
 
 Floats = NDArray[np.float32]
 # A symbol and its ancestors, top first: ("G", "G01", "G01N", "G01N33/00").
-Lineage = tuple[str, ...]
+SymbolPath = tuple[str, ...]
 SECTION, CLASS, SUBCLASS, MAIN_GROUP = range(4)
 
 
 class Labels(NamedTuple):
     """A record's labels. Where the main one is known it comes first; otherwise any of them is right."""
 
-    lineages: tuple[Lineage, ...]
+    paths: tuple[SymbolPath, ...]
     main_known: bool = True
 
     def listed(self, depth: int) -> list[str]:
-        return list(dict.fromkeys(lineage[depth] for lineage in self.lineages if depth < len(lineage)))
+        return list(dict.fromkeys(path[depth] for path in self.paths if depth < len(path)))
 
     def right(self, depth: int) -> list[str]:
         """The answers that count as correct at a level. None do if the record's code stops above it."""
         if self.main_known:
-            return list(self.lineages[0][depth : depth + 1])
+            return list(self.paths[0][depth : depth + 1])
         return self.listed(depth)
 
     def shares(self, depth: int, secondary: float) -> dict[str, float]:
@@ -40,7 +40,7 @@ class Labels(NamedTuple):
 
 
 @lru_cache(maxsize=100_000)
-def _lineage(code: str) -> Lineage:
+def _ipc_path(code: str) -> SymbolPath:
     path = tuple(symbol for symbol in symbol_path(code) if is_ipc(symbol))
     return path if len(path) > SUBCLASS else ()
 
@@ -50,8 +50,8 @@ def ipc_labels(codes: Iterable[str], language: Language) -> Labels | None:
 
     Chinese publications list the main symbol first. Most sources of the others sort theirs, or mix them.
     """
-    lineages = tuple(dict.fromkeys(filter(None, map(_lineage, codes))))
-    return Labels(lineages, main_known=language == "zh") if lineages else None
+    paths = tuple(dict.fromkeys(filter(None, map(_ipc_path, codes))))
+    return Labels(paths, main_known=language == "zh") if paths else None
 
 
 def plain_labels(names: Sequence[str]) -> Labels:

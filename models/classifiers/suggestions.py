@@ -1,4 +1,4 @@
-"""From a method's beliefs to lists of symbols that agree with each other, with calibrated confidence."""
+"""From a method's probabilities to consistent lists of symbols with calibrated confidence."""
 
 import heapq
 import math
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.classifiers.examples import MAIN_GROUP, SUBCLASS, Example, Lineage
+from models.classifiers.examples import MAIN_GROUP, SUBCLASS, Example, SymbolPath
 from models.classifiers.interface import Prediction
 from schemas.result import Classification, Suggestion
 
@@ -16,18 +16,18 @@ MOST_SECONDARY, LEAST_SECONDARY = 5, 0.3
 ROUTING_PRECISION = 0.95
 FEWEST_TO_CALIBRATE = 50
 # Routing must reach its precision with one standard error to spare.
-_CAUTION = 1.0
+_STANDARD_ERRORS = 1.0
 
 
 class Calibration(NamedTuple):
-    """For one language. With nothing fitted, beliefs stand as they are and every filing goes to review."""
+    """For one language. With nothing fitted, probabilities are unchanged and every filing goes to review."""
 
     curves: Sequence[Sequence[float]] = ((1.0, 0.0),) * (MAIN_GROUP + 1)  # Slope and offset, on log odds.
     threshold: float | None = None  # The least subclass confidence that is safe to route.
 
-    def confidence(self, depth: int, belief: float) -> float:
+    def confidence(self, depth: int, probability: float) -> float:
         slope, offset = self.curves[depth]
-        return 0.5 + 0.5 * math.tanh((slope * _log_odds(belief) + offset) / 2)
+        return 0.5 + 0.5 * math.tanh((slope * _log_odds(probability) + offset) / 2)
 
     def is_safe(self, confidence: float) -> bool:
         # The fitted cut holds on average over the held-out mix of fields. New filings come in another mix,
@@ -35,15 +35,15 @@ class Calibration(NamedTuple):
         return self.threshold is not None and confidence >= max(self.threshold, ROUTING_PRECISION)
 
 
-def _log_odds(belief: float) -> float:
-    return math.log((belief + 1e-5) / (max(1 - belief, 0) + 1e-5))
+def _log_odds(probability: float) -> float:
+    return math.log((probability + 1e-5) / (max(1 - probability, 0) + 1e-5))
 
 
-def _leaders(levels: Sequence[Mapping[Lineage, float]]) -> Lineage:
+def _best_path(levels: Sequence[Mapping[SymbolPath, float]]) -> SymbolPath:
     """The one branch that is right at the most levels, on average, and then its best main group."""
     branch = max(
         levels[SUBCLASS],
-        key=lambda lineage: sum(levels[depth][lineage[: depth + 1]] for depth in range(SUBCLASS + 1)),
+        key=lambda path: sum(levels[depth][path[: depth + 1]] for depth in range(SUBCLASS + 1)),
         default=(),
     )
     groups = levels[MAIN_GROUP]
@@ -53,27 +53,27 @@ def _leaders(levels: Sequence[Mapping[Lineage, float]]) -> Lineage:
 def suggest(prediction: Prediction, calibration: Calibration) -> Classification:
     """The first symbols are one branch, and every symbol has its parent listed, and at least as sure."""
     levels = prediction.levels()
-    leaders = _leaders(levels)
+    best_path = _best_path(levels)
     shown = [
         heapq.nlargest(size, level, key=level.__getitem__) for size, level in zip(SHOWN, levels, strict=True)
     ]
-    wanted = [leaders, *(lineage for level in shown for lineage in level)]
-    confidences: dict[Lineage, float] = {(): 1.0}
+    wanted = [best_path, *(path for level in shown for path in level)]
+    confidences: dict[SymbolPath, float] = {(): 1.0}
     lists = []
     for depth, level in enumerate(levels):
-        lineages = list(dict.fromkeys(lineage[: depth + 1] for lineage in wanted if depth < len(lineage)))
+        paths = list(dict.fromkeys(path[: depth + 1] for path in wanted if depth < len(path)))
         ceiling = 1.0
-        for lineage in lineages:
-            confidence = calibration.confidence(depth, level[lineage])
-            confidences[lineage] = min(confidence, confidences[lineage[:-1]], ceiling)
-            ceiling = confidences[lineages[0]]
-        lineages[1:] = sorted(lineages[1:], key=lambda lineage: (-confidences[lineage], -level[lineage]))
-        lists.append([_suggestion(lineage, confidences[lineage]) for lineage in lineages])
+        for path in paths:
+            confidence = calibration.confidence(depth, level[path])
+            confidences[path] = min(confidence, confidences[path[:-1]], ceiling)
+            ceiling = confidences[paths[0]]
+        paths[1:] = sorted(paths[1:], key=lambda path: (-confidences[path], -level[path]))
+        lists.append([_suggestion(path, confidences[path]) for path in paths])
 
     safe = any(calibration.is_safe(first.confidence) for first in lists[SUBCLASS][:1])
     # A method that knows only the main symbol offers its runners-up.
     listed = prediction.listed or {group: confidences[group] for group in shown[MAIN_GROUP]}
-    others = [group for group, chance in listed.items() if chance >= LEAST_SECONDARY and group != leaders]
+    others = [group for group, chance in listed.items() if chance >= LEAST_SECONDARY and group != best_path]
     secondary = heapq.nlargest(MOST_SECONDARY, others, key=listed.__getitem__)
     return Classification.model_validate(
         dict(zip(("section", "class", "subclass", "main_group"), lists, strict=True))
@@ -84,19 +84,21 @@ def suggest(prediction: Prediction, calibration: Calibration) -> Classification:
     )
 
 
-def _suggestion(lineage: Lineage, confidence: float) -> Suggestion:
-    return Suggestion(symbol=lineage[-1], confidence=round(confidence, 4))
+def _suggestion(path: SymbolPath, confidence: float) -> Suggestion:
+    return Suggestion(symbol=path[-1], confidence=round(confidence, 4))
 
 
 def lowest_safe_confidence(
-    confidences: Sequence[float], correct: Sequence[bool], *, caution: float = 0.0
+    confidences: Sequence[float], correct: Sequence[bool], *, standard_errors: float = 0.0
 ) -> float | None:
-    """The lowest cut above which `ROUTING_PRECISION` holds, by Wilson's bound with z = `caution`."""
+    """The lowest cut above which `ROUTING_PRECISION` holds, by Wilson's bound with z = `standard_errors`."""
     order = np.argsort(-np.asarray(confidences), kind="stable")
     ranked, count = np.asarray(confidences)[order], np.arange(1, len(order) + 1)
     precision = np.cumsum(np.asarray(correct)[order]) / count
-    spread = caution * np.sqrt(precision * (1 - precision) / count + caution**2 / (4 * count**2))
-    bound = (precision + caution**2 / (2 * count) - spread) / (1 + caution**2 / count)
+    spread = standard_errors * np.sqrt(
+        precision * (1 - precision) / count + standard_errors**2 / (4 * count**2)
+    )
+    bound = (precision + standard_errors**2 / (2 * count) - spread) / (1 + standard_errors**2 / count)
     # A cut cannot fall between equal confidences.
     safe = ranked[(bound >= ROUTING_PRECISION) & (np.diff(ranked, append=-1) < 0)]
     return float(safe[-1]) if len(safe) else None
@@ -124,10 +126,10 @@ def _fit_curves(pairs: Sequence[tuple[Example, Prediction]]) -> list[list[float]
     points: list[list[tuple[float, bool]]] = [[] for _ in SHOWN]
     for example, prediction in pairs:
         levels = prediction.levels()
-        leaders = _leaders(levels)
-        for depth, symbol in enumerate(leaders):
+        best_path = _best_path(levels)
+        for depth, symbol in enumerate(best_path):
             if right := example.labels.right(depth):
-                points[depth].append((_log_odds(levels[depth][leaders[: depth + 1]]), symbol in right))
+                points[depth].append((_log_odds(levels[depth][best_path[: depth + 1]]), symbol in right))
     curves = []
     for level in points:
         curves.append([1.0, 0.0])
@@ -146,4 +148,4 @@ def _fit_threshold(pairs: Sequence[tuple[Example, Prediction]], calibration: Cal
         for first in suggest(prediction, calibration).subclass[:1]:
             confidences.append(first.confidence)
             correct.append(first.symbol in example.labels.right(SUBCLASS))
-    return lowest_safe_confidence(confidences, correct, caution=_CAUTION)
+    return lowest_safe_confidence(confidences, correct, standard_errors=_STANDARD_ERRORS)

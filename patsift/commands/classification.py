@@ -153,7 +153,7 @@ def _classified(documents: Sequence["Document"], *, plain: bool) -> list["Classi
     encoder = load_encoder(settings)
     classifier = open_classifier(settings, encoder.name, plain=plain)
     print(f"Classifier: {classifier.name}")
-    if classifier.method.reach.by_vector:
+    if classifier.method.neighbour_counts.by_vector:
         fill_vectors(settings, encoder, documents)
     batches = batched(with_progress(documents, "classifying", "records", len(documents)), settings.batch_size)
     if plain:  # The index's patents have no such labels to lend.

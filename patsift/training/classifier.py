@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from models.classifiers.albert.mcfn import Ablation
+from models.classifiers.checkpoints import fingerprint_of
 from models.classifiers.classifier import Classifier, open_classifier
+from models.classifiers.ensemble.training import INDEX_SHARES, train_ensemble
 from models.classifiers.examples import SUBCLASS, Example, Sample, ipc_labels
-from models.classifiers.fusion_training import INDEX_SHARES, train_fusion
-from models.classifiers.heads import Ablation
 from models.classifiers.interface import Method, Prediction
-from models.classifiers.progress import fingerprint_of
 from models.classifiers.scoring import LevelScore, Outcomes
 from models.classifiers.suggestions import calibrate
 from models.encoder import Encoder, load_encoder
@@ -107,7 +107,7 @@ def _train_default(
     fill_vectors(settings, encoder, [record.document for record in (*rest, *held)], folder)
     held_out = with_known_neighbours(held, rest, INDEX_SHARES)
     examples = [record.example for record in rest]
-    method, trials = train_fusion(
+    method, trials = train_ensemble(
         examples, held_out, encoder=encoder.name, titles=_title_examples(titles), folder=folder
     )
     return method, held_out[1.0], trials
@@ -130,12 +130,12 @@ def _train_paper_method(
     settings: Settings, examples: Sequence[Example], recipe: Recipe, folder: Path | None
 ) -> Method:
     if recipe.method == "lda":
-        from models.classifiers.topics import train_topics
+        from models.classifiers.lda.model import train_lda
 
-        return train_topics(examples, topics=recipe.topics, sweeps=recipe.sweeps, folder=folder)
-    from models.classifiers.backbone import open_backbone
-    from models.classifiers.neural import Design, train_neural
+        return train_lda(examples, topics=recipe.topics, sweeps=recipe.sweeps, folder=folder)
+    from models.classifiers.albert.backbone import open_backbone
+    from models.classifiers.albert.model import Design, train_albert
 
     backbone = open_backbone(settings, recipe.encoder, max_tokens=recipe.max_tokens, frozen=recipe.freeze)
     design = Design(recipe.method, recipe.ablation)
-    return train_neural(examples, backbone, design, epochs=recipe.epochs, folder=folder)
+    return train_albert(examples, backbone, design, epochs=recipe.epochs, folder=folder)

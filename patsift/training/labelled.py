@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
+from models.classifiers.checkpoints import Arrays, checkpointed, file_in
 from models.classifiers.examples import Example, Labels, ipc_labels
-from models.classifiers.progress import Arrays, file_in, remembered
 from models.corpus import is_reserved
 from models.encoder import Encoder, embedding_text
 from schemas.batches import batched
@@ -79,7 +79,7 @@ def fill_vectors(
     with tqdm(desc="encoding", total=len(lacking), mininterval=2, disable=not lacking) as progress:
         for chunk in batched(lacking, _CHUNK):
             name = f"vectors-{zlib.crc32(' '.join(document.key for document in chunk).encode())}.safetensors"
-            vectors = remembered(file_in(folder, name), partial(encode, chunk))["vectors"]
+            vectors = checkpointed(file_in(folder, name), partial(encode, chunk))["vectors"]
             for document, vector in zip(chunk, vectors, strict=True):
                 document.vector = vector
             progress.update(len(chunk))

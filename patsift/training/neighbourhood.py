@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from tqdm import tqdm
 
-from models.classifiers.candidates import REACH
+from models.classifiers.ensemble.candidates import NEIGHBOUR_COUNTS
 from models.classifiers.examples import Example, Floats, Neighbour
 from patsift.training.labelled import Record
 from schemas.batches import batched
@@ -60,8 +60,8 @@ def with_known_neighbours(
             for share in shares:
                 size = max(round(len(pool) * share), 1)
                 found = sample._replace(
-                    by_vector=_nearest(by_vector[:size], pool, REACH.by_vector, -np.inf),
-                    by_words=_nearest(by_words[:size], pool, REACH.by_words, 0),
+                    by_vector=_nearest(by_vector[:size], pool, NEIGHBOUR_COUNTS.by_vector, -np.inf),
+                    by_words=_nearest(by_words[:size], pool, NEIGHBOUR_COUNTS.by_words, 0),
                 )
                 examples[share].append(Example(found, labels))
     return dict(examples)

@@ -5,7 +5,7 @@ from itertools import islice
 
 from models.classifiers.classifier import Classifier, open_classifier
 from models.classifiers.examples import Neighbour, Sample, ipc_labels
-from models.classifiers.interface import Reach
+from models.classifiers.interface import NeighbourCounts
 from models.encoder import Encoder
 from schemas.result import Classification
 from schemas.settings import Settings
@@ -25,7 +25,9 @@ def load_classifier(settings: Settings, encoder: Encoder) -> Classifier:
 
 
 def classify(index: Index, classifier: Classifier, filings: Sequence[Document]) -> list[Classification]:
-    return suggest_symbols(classifier, filings, with_neighbours(index, filings, classifier.method.reach))
+    return suggest_symbols(
+        classifier, filings, with_neighbours(index, filings, classifier.method.neighbour_counts)
+    )
 
 
 def suggest_symbols(
@@ -47,21 +49,23 @@ def word_query(filing: Document) -> dict[str, float]:
     return query_terms(filing.terms, _QUERY_TERMS)
 
 
-def with_neighbours(index: Index, filings: Sequence[Document], reach: Reach) -> list[Sample]:
+def with_neighbours(
+    index: Index, filings: Sequence[Document], neighbour_counts: NeighbourCounts
+) -> list[Sample]:
     """Each filing with the nearest published patents that have codes, of any date, but never its kin."""
     queries: dict[tuple[int, str], Query] = {}
     for row, filing in enumerate(filings):
-        if reach.by_vector and filing.vector is not None:
-            size = reach.by_vector + _ROOM_FOR_FAMILY
+        if neighbour_counts.by_vector and filing.vector is not None:
+            size = neighbour_counts.by_vector + _ROOM_FOR_FAMILY
             queries[row, "vector"] = Query(size, _CLASSIFIED, ("published",), vector=filing.vector)
-        if reach.by_words and (terms := word_query(filing)):
-            size = reach.by_words + _ROOM_FOR_FAMILY
+        if neighbour_counts.by_words and (terms := word_query(filing)):
+            size = neighbour_counts.by_words + _ROOM_FOR_FAMILY
             queries[row, "words"] = Query(size, _CLASSIFIED, ("published",), terms=terms)
     found = dict(zip(queries, index.search(list(queries.values())) if queries else [], strict=True))
     return [
         sample_of(filing)._replace(
-            by_vector=_neighbours(filing, found.get((row, "vector"), ()), reach.by_vector),
-            by_words=_neighbours(filing, found.get((row, "words"), ()), reach.by_words),
+            by_vector=_neighbours(filing, found.get((row, "vector"), ()), neighbour_counts.by_vector),
+            by_words=_neighbours(filing, found.get((row, "words"), ()), neighbour_counts.by_words),
         )
         for row, filing in enumerate(filings)
     ]

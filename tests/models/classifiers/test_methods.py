@@ -4,10 +4,12 @@ import torch
 from scipy import sparse
 
 from models import training
-from models.classifiers import gibbs, neural
-from models.classifiers.backbone import open_backbone
-from models.classifiers.heads import MCFN, BiGRU
-from models.classifiers.progress import batch_at, remembered, steps_for
+from models.classifiers.albert import model as albert
+from models.classifiers.albert.backbone import open_backbone
+from models.classifiers.albert.bigru import BiGRU
+from models.classifiers.albert.mcfn import MCFN
+from models.classifiers.checkpoints import batch_at, checkpointed, steps_for
+from models.classifiers.lda import gibbs
 from patsift.training.labelled import ipc_records
 from schemas.settings import Settings
 from tests.support.classifiers import coded_patents
@@ -29,8 +31,8 @@ def test_each_epoch_takes_every_row_once():
 
 
 def test_a_finished_stage_is_not_computed_again(tmp_path):
-    remembered(tmp_path / "stage", lambda: {"weights": np.arange(3)})
-    assert remembered(tmp_path / "stage", pytest.fail)["weights"].tolist() == [0, 1, 2]
+    checkpointed(tmp_path / "stage", lambda: {"weights": np.arange(3)})
+    assert checkpointed(tmp_path / "stage", pytest.fail)["weights"].tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize("head", ["bigru", "mcfn"])
@@ -46,10 +48,10 @@ def test_a_killed_network_resumes_at_the_step_it_had_reached(head, tiny_albert, 
 
     def train():
         backbone = open_backbone(Settings(), str(tiny_albert), max_tokens=16, frozen=False)
-        neural.train_neural(examples, backbone, neural.Design(head), epochs=7, folder=tmp_path)
+        albert.train_albert(examples, backbone, albert.Design(head), epochs=7, folder=tmp_path)
 
     monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(neural, "batch_at", dying_once)
+    monkeypatch.setattr(albert, "batch_at", dying_once)
     with pytest.raises(KeyboardInterrupt):
         train()
     train()

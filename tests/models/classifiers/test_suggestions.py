@@ -15,39 +15,39 @@ curves = st.lists(st.tuples(st.floats(0.1, 3), st.floats(-3, 3)), min_size=4, ma
 BLANK = Sample(("",) * 3, ("",) * 3, "zh")
 
 
-def believing(**beliefs):
-    return Prediction({symbol_path(code): belief for code, belief in beliefs.items()})
+def predicting(**probabilities):
+    return Prediction({symbol_path(code): probability for code, probability in probabilities.items()})
 
 
 @given(st.dictionaries(codes, st.floats(0.001, 1), min_size=1), curves)
-def test_levels_agree_whatever_the_beliefs_and_the_calibration(weights, curves):
-    beliefs = {code: weight / sum(weights.values()) for code, weight in weights.items()}
-    result = suggest(believing(**beliefs), Calibration(curves))
+def test_levels_agree_whatever_the_probabilities_and_the_calibration(weights, curves):
+    probabilities = {code: weight / sum(weights.values()) for code, weight in weights.items()}
+    result = suggest(predicting(**probabilities), Calibration(curves))
     levels = [result.section, result.class_, result.subclass, result.main_group]
     confidence = {one.symbol: one.confidence for level in levels for one in level}
     for depth, level in enumerate(levels):
-        existing = {path[depth] for path in map(symbol_path, beliefs) if depth < len(path)}
+        existing = {path[depth] for path in map(symbol_path, probabilities) if depth < len(path)}
         assert len(level) >= min(3, len(existing))
         assert [one.confidence for one in level] == sorted((one.confidence for one in level), reverse=True)
         for one in level:
             assert all(0 <= one.confidence <= confidence[above] <= 1 for above in symbol_path(one.symbol))
     first = result.subclass[0].symbol
     assert (result.section[0].symbol, result.class_[0].symbol) == (first[0], first[:3])
-    if any(code.startswith(first) and "/" in code for code in beliefs):
+    if any(code.startswith(first) and "/" in code for code in probabilities):
         assert result.main_group[0].symbol.startswith(first)
 
 
-def test_a_confident_subclass_outweighs_a_section_that_leads_only_by_many_small_beliefs():
-    result = suggest(believing(G01N=0.48, H01L=0.18, H02K=0.17, H04W=0.17), Calibration())
+def test_a_confident_subclass_outweighs_a_section_that_leads_only_by_many_small_probabilities():
+    result = suggest(predicting(G01N=0.48, H01L=0.18, H02K=0.17, H04W=0.17), Calibration())
     assert (result.section[0].symbol, result.subclass[0].symbol) == ("G", "G01N")
 
 
 @pytest.mark.parametrize(
-    ("belief", "threshold", "routing"),
+    ("probability", "threshold", "routing"),
     [(0.97, 0.85, "automatic"), (0.97, 0.98, "review"), (0.9, 0.85, "review"), (0.99, None, "review")],
 )
-def test_routing_needs_a_fitted_threshold_and_a_filing_sure_by_itself(belief, threshold, routing):
-    assert suggest(believing(G01N=belief), Calibration(threshold=threshold)).routing == routing
+def test_routing_needs_a_fitted_threshold_and_a_filing_sure_by_itself(probability, threshold, routing):
+    assert suggest(predicting(G01N=probability), Calibration(threshold=threshold)).routing == routing
 
 
 def test_secondary_symbols_are_the_likely_listed_ones_other_than_the_main():
@@ -64,7 +64,7 @@ def test_a_cut_never_falls_between_equal_confidences():
 
 
 def test_a_few_lucky_answers_make_nothing_safe():
-    assert lowest_safe_confidence([0.9, 0.8, 0.7], [True] * 3, caution=1) is None
+    assert lowest_safe_confidence([0.9, 0.8, 0.7], [True] * 3, standard_errors=1) is None
 
 
 def test_calibration_mends_an_overconfident_method_on_new_filings():
@@ -74,7 +74,7 @@ def test_calibration_mends_an_overconfident_method_on_new_filings():
         chances = [generator.uniform(0.5, 1) ** 0.7 for _ in range(1500)]
         truths = [ipc_labels(["G01N" if generator.random() < one else "H01L"], "zh") for one in chances]
         boasts = [one**4 / (one**4 + (1 - one) ** 4) for one in chances]
-        return truths, [believing(G01N=one, H01L=1 - one) for one in boasts]
+        return truths, [predicting(G01N=one, H01L=1 - one) for one in boasts]
 
     labels, predictions = trial()
     fitted = calibrate([Example(BLANK, one) for one in labels], [predictions])["zh"]
@@ -86,7 +86,7 @@ def test_calibration_mends_an_overconfident_method_on_new_filings():
 
 
 def test_scores_count_any_listed_code_only_where_the_main_one_is_unknown():
-    results = [suggest(believing(H01L=0.7, G01N=0.3), Calibration())] * 2
+    results = [suggest(predicting(H01L=0.7, G01N=0.3), Calibration())] * 2
     labels = [ipc_labels(["G01N33/16", "H01L"], language) for language in ("zh", "en")]
     score = Outcomes.of(results, labels, SUBCLASS).score()
     assert (score.top1, score.top3, score.calibration_error) == (0.5, 1, pytest.approx(0.2, abs=1e-3))
@@ -94,4 +94,4 @@ def test_scores_count_any_listed_code_only_where_the_main_one_is_unknown():
 
 def test_symbols_that_only_the_cpc_has_are_no_labels():
     assert ipc_labels(["Y02E10/50", "A"], "en") is None
-    assert ipc_labels(["Y02E10/50", "A61B2017/00"], "en").lineages == (("A", "A61", "A61B"),)
+    assert ipc_labels(["Y02E10/50", "A61B2017/00"], "en").paths == (("A", "A61", "A61B"),)

@@ -89,10 +89,10 @@ def test_a_killed_default_keeps_its_finished_stages(office, monkeypatch):
         raise RuntimeError("killed")
 
     with monkeypatch.context() as patch, pytest.raises(RuntimeError, match="killed"):
-        patch.setattr("models.classifiers.fusion_training.train_judge", killed)
+        patch.setattr("models.classifiers.ensemble.training.train_ranker", killed)
         patsift("train", "classifier", "train.jsonl", "--output", "mine.safetensors")
-    for stage in ("train_lexicon", "train_meaning"):
-        monkeypatch.setattr(f"models.classifiers.fusion_training.{stage}", killed)
+    for stage in ("train_svm", "train_dense"):
+        monkeypatch.setattr(f"models.classifiers.ensemble.training.{stage}", killed)
     monkeypatch.setattr("models.encoder.Encoder.embed", killed)
     assert "Saved mine.safetensors" in patsift(
         "train", "classifier", "train.jsonl", "--output", "mine.safetensors"

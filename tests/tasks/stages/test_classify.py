@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from models.classifiers.candidates import REACH
 from models.classifiers.classifier import open_classifier
+from models.classifiers.ensemble.candidates import NEIGHBOUR_COUNTS
 from models.encoder import embedding_text
 from patsift.training.labelled import fill_vectors, ipc_records, split_records
 from patsift.training.neighbourhood import with_known_neighbours
@@ -59,7 +59,7 @@ def lookalikes(count=8, **fields):
 
 
 def test_the_shipped_default_was_trained_for_the_shipped_encoder(classifier):
-    assert classifier.method.reach == REACH
+    assert classifier.method.neighbour_counts == NEIGHBOUR_COUNTS
 
 
 def test_an_empty_index_still_gives_three_symbols_at_each_level(embedded_pipeline, classifier, documents):
@@ -112,7 +112,7 @@ def test_training_sees_the_neighbours_that_the_index_would_give(embedded_pipelin
         for one, found in zip(ipc_records(events), documents(events), strict=True)
     ]
     embedded_pipeline.index.write([record.document for record in records[1:]])
-    [real] = with_neighbours(embedded_pipeline.index, [records[0].document], REACH)
+    [real] = with_neighbours(embedded_pipeline.index, [records[0].document], NEIGHBOUR_COUNTS)
     [(simulated, _)] = with_known_neighbours(records[:1], records[1:], [1.0])[1.0]
     assert [one.score for one in simulated.by_vector] == pytest.approx(
         [one.score for one in real.by_vector], abs=0.01

@@ -11,10 +11,10 @@ import rjieba
 import torch
 from scipy import sparse, special
 
-from models.classifiers.examples import CLASS, SECTION, Example, Floats, Labels, Lineage, Neighbour, Sample
-from models.classifiers.gibbs import choose_topic_count, fold_in, sample_topics
-from models.classifiers.interface import Prediction, Reach, Stored
-from models.classifiers.progress import file_in
+from models.classifiers.checkpoints import file_in
+from models.classifiers.examples import CLASS, SECTION, Example, Floats, Labels, Neighbour, Sample, SymbolPath
+from models.classifiers.interface import ModelState, NeighbourCounts, Prediction
+from models.classifiers.lda.gibbs import choose_topic_count, fold_in, sample_topics
 from models.classifiers.vote import votes_of
 from schemas.errors import InvalidInputError
 from schemas.text.normalise import normalise
@@ -23,7 +23,7 @@ from schemas.text.terms import terms_of
 VIEW_WEIGHTS = (0.4, 0.4, 0.2)
 LEAST_TF_IDF, FEWEST_USES = 0.1, 2
 NEIGHBOURS = 15
-# The paper takes the best at each level. These turn its cosines into beliefs, for the runners-up.
+# The paper takes the best at each level. These turn its cosines into probabilities, for the runners-up.
 LEVEL_TEMPERATURE, VOTE_TEMPERATURE = 0.05, 0.1
 CLASSES_SEARCHED = 6
 _MOST_CHARACTERS = 3000
@@ -80,15 +80,15 @@ class TopicSpace:
     ) -> None:
         self.places = {word: place for place, word in enumerate(words)}
         self.labels, self.idf, self.word_topics, self.vectors = labels, idf, word_topics, vectors
-        members: dict[Lineage, list[int]] = defaultdict(list)
+        members: dict[SymbolPath, list[int]] = defaultdict(list)
         for row, one in enumerate(labels):
-            right = one.lineages[: 1 if one.main_known else None]
-            for branch in {lineage[: depth + 1] for lineage in right for depth in (SECTION, CLASS)}:
+            right = one.paths[: 1 if one.main_known else None]
+            for branch in {path[: depth + 1] for path in right for depth in (SECTION, CLASS)}:
                 members[branch].append(row)
         self.members = {branch: np.array(rows) for branch, rows in sorted(members.items())}
         self.centres = _unit(np.stack([vectors[rows].mean(0) for rows in self.members.values()]))
         self.directions = _unit(vectors)
-        self.children: dict[Lineage, dict[Lineage, int]] = defaultdict(dict)
+        self.children: dict[SymbolPath, dict[SymbolPath, int]] = defaultdict(dict)
         for place, branch in enumerate(self.members):
             self.children[branch[:-1]][branch] = place
 
@@ -97,28 +97,28 @@ class TopicSpace:
         vector = _unit(_patent_vectors(counts, self.word_topics)[0])
         closeness = self.centres @ vector / LEVEL_TEMPERATURE
 
-        def split(parent: Lineage, belief: float) -> dict[Lineage, float]:
+        def split(parent: SymbolPath, probability: float) -> dict[SymbolPath, float]:
             children = self.children[parent]
-            shares = special.softmax(closeness[list(children.values())]) * belief
+            shares = special.softmax(closeness[list(children.values())]) * probability
             return dict(zip(children, shares.tolist(), strict=True))
 
-        beliefs: dict[Lineage, float] = {}
-        for section, belief in split((), 1.0).items():
-            beliefs |= split(section, belief)
-        for branch in sorted(beliefs, key=lambda branch: -beliefs[branch])[:CLASSES_SEARCHED]:
-            belief = beliefs.pop(branch)
+        probabilities: dict[SymbolPath, float] = {}
+        for section, probability in split((), 1.0).items():
+            probabilities |= split(section, probability)
+        for branch in sorted(probabilities, key=lambda branch: -probabilities[branch])[:CLASSES_SEARCHED]:
+            probability = probabilities.pop(branch)
             votes = votes_of(self._nearest(vector, branch), VOTE_TEMPERATURE)
-            beliefs |= {lineage: belief * vote for lineage, vote in votes.items()}
-        return Prediction(beliefs)
+            probabilities |= {path: probability * vote for path, vote in votes.items()}
+        return Prediction(probabilities)
 
-    def _nearest(self, vector: Floats, branch: Lineage) -> list[Neighbour]:
+    def _nearest(self, vector: Floats, branch: SymbolPath) -> list[Neighbour]:
         """The class's nearest members, with only their labels inside it."""
         rows = self.members[branch]
         cosines = self.directions[rows] @ vector
         neighbours = []
         for place in np.argsort(-cosines, kind="stable")[:NEIGHBOURS]:
             labels = self.labels[rows[place]]
-            inside = tuple(lineage for lineage in labels.lineages if lineage[: len(branch)] == branch)
+            inside = tuple(path for path in labels.paths if path[: len(branch)] == branch)
             neighbours.append(Neighbour(Labels(inside, labels.main_known), float(cosines[place])))
         return neighbours
 
@@ -126,8 +126,8 @@ class TopicSpace:
 _ARRAYS = ("idf", "word_topics", "vectors")
 
 
-class Topics:
-    reach = Reach()
+class LdaClassifier:
+    neighbour_counts = NeighbourCounts()
 
     def __init__(self, spaces: dict[str, TopicSpace]) -> None:
         self.spaces = spaces
@@ -139,29 +139,31 @@ class Topics:
             for sample in samples
         ]
 
-    def stored(self) -> Stored:
+    def stored(self) -> ModelState:
         tensors: dict[str, torch.Tensor] = {}
         for language, space in self.spaces.items():
             tensors |= {f"{language}.{name}": torch.from_numpy(getattr(space, name)) for name in _ARRAYS}
             # These grow with the training set, and a safetensors header is limited.
             lists = json.dumps([list(space.places), space.labels]).encode()
             tensors[f"{language}.lists"] = torch.frombuffer(bytearray(lists), dtype=torch.uint8)
-        return Stored(tensors, {"topics": {name: one.vectors.shape[1] for name, one in self.spaces.items()}})
+        return ModelState(
+            tensors, {"topics": {name: one.vectors.shape[1] for name, one in self.spaces.items()}}
+        )
 
 
-def restore(stored: Stored) -> Topics:
+def restore(stored: ModelState) -> LdaClassifier:
     spaces = {}
     for language in stored.facts["topics"]:
         words, rows = json.loads(stored.tensors[f"{language}.lists"].numpy().tobytes())
-        labels = [Labels(tuple(map(tuple, lineages)), main_known) for lineages, main_known in rows]
+        labels = [Labels(tuple(map(tuple, paths)), main_known) for paths, main_known in rows]
         arrays = {name: stored.tensors[f"{language}.{name}"].numpy() for name in _ARRAYS}
         spaces[language] = TopicSpace(words, labels, **arrays)
-    return Topics(spaces)
+    return LdaClassifier(spaces)
 
 
-def train_topics(
+def train_lda(
     examples: Sequence[Example], *, topics: int | None, sweeps: int, folder: Path | None = None
-) -> Topics:
+) -> LdaClassifier:
     """One topic model for each language. Without `topics`, their number is chosen by held-out perplexity."""
     spaces = {}
     for language in sorted({str(example.sample.language) for example in examples}):
@@ -179,4 +181,4 @@ def train_topics(
             spaces[language] = TopicSpace(words, labels, idf=idf, word_topics=word_topics, vectors=vectors)
     if not spaces:
         raise InvalidInputError("the texts have no word in common, so there are no topics to learn")
-    return Topics(spaces)
+    return LdaClassifier(spaces)

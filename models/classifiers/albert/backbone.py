@@ -16,7 +16,7 @@ from models.encoder.precision import choose_device, mixed_precision
 from schemas.settings import Settings
 from schemas.text.normalise import normalise
 
-_CHARACTERS_A_TOKEN = 12
+_CHARACTERS_PER_TOKEN = 12
 _MEMORY_BYTES = 3 * 2**30
 
 
@@ -44,7 +44,7 @@ class Backbone(nn.Module):
 
     def tokenise(self, samples: Sequence[Sample]) -> list[tuple[int, ...]]:
         texts = [f"{title} {abstract or claim}" for title, abstract, claim in (one.texts for one in samples)]
-        cut = [normalise(text[: self.max_tokens * _CHARACTERS_A_TOKEN]) for text in texts]
+        cut = [normalise(text[: self.max_tokens * _CHARACTERS_PER_TOKEN]) for text in texts]
         return [tuple(encoding.ids) or (0,) for encoding in self.tokeniser.encode_batch_fast(cut)]
 
     def forward(self, sequences: Sequence[tuple[int, ...]]) -> tuple[Tensor, Tensor]:

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from tqdm import tqdm
 
+from models.classifiers.checkpoints import Arrays, batch_at, steps_for
+from models.classifiers.ensemble.symbols import Symbols, subclass_of
 from models.classifiers.examples import MAIN_GROUP, SUBCLASS, Example, Floats, Sample
-from models.classifiers.progress import Arrays, batch_at, steps_for
-from models.classifiers.symbols import Symbols, subclass_of
 
 TITLE_WEIGHT, CLAIM_WEIGHT, PAIR_WEIGHT = 3.0, 0.4, 0.6
 ENDING_TERMS = 3
@@ -72,7 +72,7 @@ def _rows(
 
 
 @dataclass
-class Lexicon:
+class TermSvm:
     features: NDArray[np.uint32]
     idf: Floats
     weights: sparse.csr_array  # Features by symbols.
@@ -95,7 +95,7 @@ class Lexicon:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Lexicon":
+    def from_arrays(cls, arrays: Arrays) -> "TermSvm":
         starts = np.concatenate([[0], np.cumsum(arrays["sizes"])]).astype(np.int32)
         weights = sparse.csr_array(
             (arrays["weights"] * np.float32(WEIGHT_STEP), arrays["symbols"].astype(np.int32), starts),
@@ -145,13 +145,13 @@ def _fit_svms(
 _Entries = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]  # Features, symbols and weights.
 
 
-def _contest(
+def _fit_rivals(
     rows: sparse.csr_array,
     answers: Sequence[tuple[int, int, float]],
     bias: Floats,
     progress: str | None = None,
 ) -> _Entries:
-    """Set the symbols of `answers` (row, symbol, share) against each other. Fills in their `bias`."""
+    """Train an SVM for each symbol of `answers` (row, symbol, share) against the rest. Sets its `bias`."""
     owners, places, shares = map(np.array, zip(*answers, strict=True))
     (members, owners), (rivals, places) = (np.unique(ids, return_inverse=True) for ids in (owners, places))
     rows = rows[members]
@@ -173,8 +173,8 @@ def _strongest(parts: Sequence[_Entries], uses: NDArray[Any], most: int) -> _Ent
     return features[best], symbols[best], weights[best]
 
 
-def train_lexicon(examples: Sequence[Example], symbols: Symbols, *, most_weights: int) -> Arrays:
-    """The arrays of a `Lexicon` for one language's examples; none if they have no word in common."""
+def train_svm(examples: Sequence[Example], symbols: Symbols, *, most_weights: int) -> Arrays:
+    """The arrays of a `TermSvm` for one language's examples; none if they have no word in common."""
     counted = [_counted(example.sample) for example in examples]
     features, uses = np.unique(np.concatenate([found for found, _ in counted]), return_counts=True)
     common = np.flatnonzero(uses >= np.where(features & 1, FEWEST_PAIR_USES, FEWEST_USES))
@@ -186,21 +186,23 @@ def train_lexicon(examples: Sequence[Example], symbols: Symbols, *, most_weights
     rows = _rows(counted, features, idf)
     del counted
 
-    contests = defaultdict(list)  # By the subclass whose groups compete, or "" for the subclasses themselves.
+    rival_sets = defaultdict(
+        list
+    )  # By the subclass whose groups compete, or "" for the subclasses themselves.
     for row, example in enumerate(examples):
         for depth, secondary in SECONDARY.items():
             for symbol, share in example.labels.shares(depth, secondary).items():
                 parent = subclass_of(symbol) if depth == MAIN_GROUP else ""
-                contests[parent].append((row, symbols.places[symbol], share))
+                rival_sets[parent].append((row, symbols.places[symbol], share))
     bias = np.full(len(symbols.names) + 1, -np.inf, np.float32)
-    subclasses = _contest(rows, contests.pop(""), bias, "words of subclasses")
+    subclasses = _fit_rivals(rows, rival_sets.pop(""), bias, "words of subclasses")
     kept = [_strongest([subclasses], uses, int(most_weights * _SUBCLASS_SHARE))]
     del subclasses
-    if contests:
-        families = tqdm(contests.values(), "words of main groups", mininterval=2)
-        groups = [_contest(rows, answers, bias) for answers in families]
+    if rival_sets:
+        families = tqdm(rival_sets.values(), "words of main groups", mininterval=2)
+        groups = [_fit_rivals(rows, answers, bias) for answers in families]
         kept.append(_strongest(groups, uses, most_weights - len(kept[0][0])))
     found, places, weights = map(np.concatenate, zip(*kept, strict=True))
     weights = weights.clip(-127 * WEIGHT_STEP, 127 * WEIGHT_STEP)
     matrix = sparse.csr_array((weights, (found, places)), shape=(len(features), len(bias)))
-    return Lexicon(features, idf, matrix, bias).to_arrays()
+    return TermSvm(features, idf, matrix, bias).to_arrays()

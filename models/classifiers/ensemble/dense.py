@@ -9,9 +9,9 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
+from models.classifiers.checkpoints import Arrays, batch_at, steps_for
+from models.classifiers.ensemble.symbols import LANGUAGES, Symbols
 from models.classifiers.examples import MAIN_GROUP, SUBCLASS, Example, Floats, Sample
-from models.classifiers.progress import Arrays, batch_at, steps_for
-from models.classifiers.symbols import LANGUAGES, Symbols
 from models.encoder.precision import mixed_precision
 from models.store import to_int8
 from models.training import fit
@@ -22,7 +22,7 @@ SECONDARY = 0.15
 _LARGE = ("hidden.weight", "output.weight", "prototypes")
 
 
-class Meaning(nn.Module):
+class DenseModel(nn.Module):
     centre: Tensor
     scale: Tensor
     projection: Tensor
@@ -65,7 +65,7 @@ class Meaning(nn.Module):
         return {name: tensor.numpy() for name, tensor in tensors.items()}
 
     @classmethod
-    def from_arrays(cls, symbols: Symbols, arrays: Arrays) -> "Meaning":
+    def from_arrays(cls, symbols: Symbols, arrays: Arrays) -> "DenseModel":
         tensors = {name: torch.tensor(array) for name, array in arrays.items()}
         for name in _LARGE:
             tensors[name] = tensors[name] * tensors.pop(f"{name}.scale")
@@ -83,7 +83,7 @@ def _shares(examples: Sequence[Example], symbols: Symbols, depth: int) -> sparse
     return matrix.tocsr()[:, slice(count) if depth == SUBCLASS else slice(count, None)]
 
 
-def _fit_prototypes(model: Meaning, vectors: Floats, shares: sparse.csr_array) -> None:
+def _fit_prototypes(model: DenseModel, vectors: Floats, shares: sparse.csr_array) -> None:
     """Linear discriminant analysis, which needs few examples of each of thousands of groups."""
     sizes = shares.sum(axis=0)[:, None]
     means = (shares.T @ vectors) / sizes.clip(min=1e-6)
@@ -97,10 +97,10 @@ def _fit_prototypes(model: Meaning, vectors: Floats, shares: sparse.csr_array) -
     model.prototypes.copy_(functional.normalize(torch.from_numpy(means @ projection)))
 
 
-def train_meaning(examples: Sequence[Example], symbols: Symbols, checkpoint: Path | None) -> Arrays:
+def train_dense(examples: Sequence[Example], symbols: Symbols, checkpoint: Path | None) -> Arrays:
     torch.manual_seed(0)
     samples = [example.sample for example in examples]
-    model = Meaning(symbols, np.size(np.asarray(samples[0].vector)))
+    model = DenseModel(symbols, np.size(np.asarray(samples[0].vector)))
     vectors, languages = model.inputs(samples)
     model.centre.copy_(vectors.mean(0))
     model.scale.copy_(1 / (vectors - model.centre).std().clamp(min=1e-6))

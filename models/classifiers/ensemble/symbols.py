@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from models.classifiers.examples import CLASS, MAIN_GROUP, SECTION, SUBCLASS, Example, Floats, Lineage
+from models.classifiers.examples import CLASS, MAIN_GROUP, SECTION, SUBCLASS, Example, Floats, SymbolPath
 from schemas.text.normalise import Language
 
 LANGUAGES: tuple[Language, ...] = get_args(Language)
@@ -17,10 +17,10 @@ class Symbols:
     """Subclasses come first and then main groups, both sorted, so a subclass's groups stand together."""
 
     def __init__(
-        self, subclasses: Sequence[Lineage], groups: Sequence[str], uses: Floats | None = None
+        self, subclasses: Sequence[SymbolPath], groups: Sequence[str], uses: Floats | None = None
     ) -> None:
         self.subclasses, self.groups = subclasses, groups
-        self.names = [*(lineage[-1] for lineage in subclasses), *groups]
+        self.names = [*(path[-1] for path in subclasses), *groups]
         self.places = {name: place for place, name in enumerate(self.names)}
         # For each language and symbol: how many records had it as a right answer, and how many listed it.
         self.uses = np.zeros((len(LANGUAGES), len(self.names) + 1, 2), np.float32) if uses is None else uses
@@ -29,7 +29,7 @@ class Symbols:
             families[subclass_of(group)].append(self.places[group])
         self.families = {name: np.array(places) for name, places in families.items()}
         self.ancestors = [
-            np.unique([lineage[depth] for lineage in subclasses], return_inverse=True)[1]
+            np.unique([path[depth] for path in subclasses], return_inverse=True)[1]
             for depth in (SECTION, CLASS)
         ]
 
@@ -40,10 +40,10 @@ def subclass_of(group: str) -> str:
 
 def symbols_of(examples: Sequence[Example], titles: Sequence[Example]) -> Symbols:
     """The scheme's titles bring symbols, but no uses."""
-    lineages = {lineage for example in (*examples, *titles) for lineage in example.labels.lineages}
+    paths = {path for example in (*examples, *titles) for path in example.labels.paths}
     symbols = Symbols(
-        sorted({lineage[: SUBCLASS + 1] for lineage in lineages}),
-        sorted({lineage[MAIN_GROUP] for lineage in lineages if len(lineage) > MAIN_GROUP}),
+        sorted({path[: SUBCLASS + 1] for path in paths}),
+        sorted({path[MAIN_GROUP] for path in paths if len(path) > MAIN_GROUP}),
     )
     for sample, labels in examples:
         uses = symbols.uses[LANGUAGES.index(sample.language)]

@@ -1,7 +1,7 @@
-"""The small network that weighs each candidate's evidence.
+"""The small network that turns each candidate's features into probabilities.
 
-It is several networks side by side, each blind to one fold of the examples. A blind one's answers are honest
-material for calibration, and their mean is what ships.
+It is several networks side by side, each trained without one fold of the examples. Calibration scores each
+fold with the network that never saw it. Workers use the mean of all.
 """
 
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.classifiers.candidates import Table
-from models.classifiers.progress import Arrays, batch_at, steps_for
+from models.classifiers.checkpoints import Arrays, batch_at, steps_for
+from models.classifiers.ensemble.candidates import Table
 from models.training import fit
 
 FOLDS, HIDDEN = 5, 24
@@ -26,8 +26,8 @@ class Case(NamedTuple):
     fold: int
 
 
-class Verdict(NamedTuple):
-    """For each lineage of a table: the chance that it is the main one, and that it is listed at all."""
+class RankerScores(NamedTuple):
+    """For each path of a table: the chance that it is the main one, and that it is listed at all."""
 
     main: list[float]
     listed: list[float]
@@ -42,7 +42,7 @@ def _stacked(tables: Sequence[Table]) -> tuple[Tensor, Tensor]:
     return rows, torch.arange(rows.shape[1]) < torch.tensor([len(table.rows) for table in tables])[:, None]
 
 
-class Judge(nn.Module):
+class Ranker(nn.Module):
     centre: Tensor
     spread: Tensor
 
@@ -63,32 +63,32 @@ class Judge(nn.Module):
         return logits + torch.einsum("tcfh,fho->tcfo", hidden, self.second)
 
     @torch.no_grad()
-    def verdicts(self, tables: Sequence[Table], fold: int | None = None) -> list[Verdict]:
-        """By all the networks, or by the one that is blind to `fold`."""
+    def score(self, tables: Sequence[Table], fold: int | None = None) -> list[RankerScores]:
+        """By all the networks, or by the one that was trained without `fold`."""
         if not tables:
             return []
         rows, real = _stacked(tables)
         logits = self(rows).mean(2) if fold is None else self(rows)[:, :, fold]
         main, listed = logits[..., 0].masked_fill(~real, -torch.inf).softmax(1), logits[..., 1].sigmoid()
         return [
-            Verdict(one[: len(table.lineages)], other[: len(table.lineages)])
+            RankerScores(one[: len(table.paths)], other[: len(table.paths)])
             for table, one, other in zip(tables, main.tolist(), listed.tolist(), strict=True)
         ]
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Judge":
-        judge = cls(len(arrays["centre"]))
-        judge.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
-        return judge.eval()
+    def from_arrays(cls, arrays: Arrays) -> "Ranker":
+        ranker = cls(len(arrays["centre"]))
+        ranker.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+        return ranker.eval()
 
 
 def _marks(table: Table, symbols: Sequence[str]) -> Tensor:
-    marks = [lineage[-1] in symbols for lineage in table.lineages]
+    marks = [path[-1] in symbols for path in table.paths]
     return torch.tensor([*marks, not any(marks)])
 
 
-def train_judge(cases: Sequence[Case], label: str) -> Arrays:
-    """A judge's arrays; none without a case to learn from."""
+def train_ranker(cases: Sequence[Case], label: str) -> Arrays:
+    """A ranker's arrays; none without a case to learn from."""
     if not cases:
         return {}
     torch.manual_seed(0)
@@ -97,17 +97,17 @@ def train_judge(cases: Sequence[Case], label: str) -> Arrays:
     listed = _padded([_marks(case.table, case.listed) for case in cases]).float()
     answered = torch.tensor([bool(case.right) for case in cases])
     seen = torch.tensor([case.fold for case in cases])[:, None] != torch.arange(FOLDS)
-    judge = Judge(rows.shape[2])
-    judge.centre.copy_(rows[real].mean(0))
-    judge.spread.copy_(rows[real].std(0).clamp(min=0.1))
+    ranker = Ranker(rows.shape[2])
+    ranker.centre.copy_(rows[real].mean(0))
+    ranker.spread.copy_(rows[real].std(0).clamp(min=0.1))
 
     def loss_at(step: int) -> Tensor:
         batch = torch.from_numpy(batch_at(step, len(cases), BATCH))
-        main, also = judge(rows[batch]).unbind(-1)
+        main, also = ranker(rows[batch]).unbind(-1)
         present = real[batch, :, None]
-        beliefs = main.masked_fill(~present, -1e4).softmax(1)
-        # Where several symbols are right, belief in any of them counts.
-        wrong = -((beliefs * right[batch, :, None]).sum(1) + 1e-9).log() * answered[batch, None]
+        probabilities = main.masked_fill(~present, -1e4).softmax(1)
+        # Where several symbols are right, their probabilities are added.
+        wrong = -((probabilities * right[batch, :, None]).sum(1) + 1e-9).log() * answered[batch, None]
         wanted = listed[batch, :, None].expand_as(also)
         missed = (functional.binary_cross_entropy_with_logits(also, wanted, reduction="none") * present).sum(
             1
@@ -115,6 +115,8 @@ def train_judge(cases: Sequence[Case], label: str) -> Arrays:
         loss: Tensor = ((wrong + 0.3 * missed) * seen[batch]).mean()
         return loss
 
-    optimiser = torch.optim.AdamW(judge.parameters(), 1e-2, weight_decay=0.2, fused=True)
-    fit(judge, optimiser, loss_at, steps=max(steps_for(len(cases), BATCH, EPOCHS), FEWEST_STEPS), label=label)
-    return {name: tensor.numpy() for name, tensor in judge.state_dict().items()}
+    optimiser = torch.optim.AdamW(ranker.parameters(), 1e-2, weight_decay=0.2, fused=True)
+    fit(
+        ranker, optimiser, loss_at, steps=max(steps_for(len(cases), BATCH, EPOCHS), FEWEST_STEPS), label=label
+    )
+    return {name: tensor.numpy() for name, tensor in ranker.state_dict().items()}

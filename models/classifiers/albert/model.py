@@ -7,11 +7,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from models.classifiers.backbone import Backbone
-from models.classifiers.examples import MAIN_GROUP, Example, Labels, Lineage, Sample
-from models.classifiers.heads import FEATURES, MCFN, Ablation, BiGRU
-from models.classifiers.interface import Prediction, Reach, Stored
-from models.classifiers.progress import batch_at, file_in, steps_for
+from models.classifiers.albert import FEATURES
+from models.classifiers.albert.backbone import Backbone
+from models.classifiers.albert.bigru import BiGRU
+from models.classifiers.albert.mcfn import MCFN, Ablation
+from models.classifiers.checkpoints import batch_at, file_in, steps_for
+from models.classifiers.examples import MAIN_GROUP, Example, Labels, Sample, SymbolPath
+from models.classifiers.interface import ModelState, NeighbourCounts, Prediction
 from models.encoder.precision import choose_device, mixed_precision
 from models.training import fit
 from schemas.batches import batched
@@ -21,7 +23,7 @@ BATCH = 32
 ENCODER_RATE = 1e-5
 # The papers' one small rate suits millions of records. A new head on thousands needs its own.
 HEAD_RATES = {"bigru": 3e-3, "mcfn": 8e-3}
-_BELIEFS_KEPT = 100
+_LEAVES_KEPT = 100
 
 
 class Design(NamedTuple):
@@ -29,13 +31,13 @@ class Design(NamedTuple):
     ablation: Ablation | None = None
 
 
-class Neural(nn.Module):
-    """A softmax over whole lineages, each scored by the sum of its symbols' logits."""
+class AlbertClassifier(nn.Module):
+    """A softmax over whole paths, each scored by the sum of its symbols' logits."""
 
-    reach = Reach()
+    neighbour_counts = NeighbourCounts()
     nodes: Tensor
 
-    def __init__(self, backbone: Backbone, design: Design, leaves: Sequence[Lineage]) -> None:
+    def __init__(self, backbone: Backbone, design: Design, leaves: Sequence[SymbolPath]) -> None:
         super().__init__()
         self.backbone, self.design, self.leaves = backbone, design, leaves
         self.head = BiGRU(backbone.width) if design.head == "bigru" else MCFN(backbone.width, design.ablation)
@@ -58,14 +60,14 @@ class Neural(nn.Module):
 
     def loss(self, sequences: Sequence[tuple[int, ...]], labels: Sequence[Labels]) -> Tensor:
         """Cross-entropy at each level, where any right symbol will do."""
-        beliefs = self(sequences)
+        probabilities = self(sequences)
         losses = []
         for depth, nodes in enumerate(self.nodes):
             right = torch.zeros(len(labels), len(self.places) + 1, dtype=torch.bool)
             for row, one in enumerate(labels):
                 right[row, [self.places[symbol] for symbol in one.right(depth)]] = True
             right = right.to(nodes.device)[:, nodes]
-            losses.append(-((beliefs * right).sum(1)[right.any(1)] + 1e-12).log())
+            losses.append(-((probabilities * right).sum(1)[right.any(1)] + 1e-12).log())
         return torch.cat(losses).mean()
 
     @torch.no_grad()
@@ -74,42 +76,44 @@ class Neural(nn.Module):
         sequences = self.backbone.tokenise(samples)
         found = {}
         for batch in batched(sorted(set(sequences), key=lambda sequence: (len(sequence), sequence)), BATCH):
-            for sequence, beliefs in zip(batch, self(batch).cpu(), strict=True):
-                found[sequence] = self._prediction(beliefs)
+            for sequence, probabilities in zip(batch, self(batch).cpu(), strict=True):
+                found[sequence] = self._prediction(probabilities)
         return [found[sequence] for sequence in sequences]
 
-    def _prediction(self, beliefs: Tensor) -> Prediction:
+    def _prediction(self, probabilities: Tensor) -> Prediction:
         """The likeliest leaves one by one, and the rest summed by section."""
-        best = beliefs.topk(min(_BELIEFS_KEPT, len(beliefs))).indices
-        kept = dict(zip([self.leaves[leaf] for leaf in best.tolist()], beliefs[best].tolist(), strict=True))
-        rest = torch.bincount(self.nodes[0].cpu(), beliefs.index_fill(0, best, 0)).tolist()
+        best = probabilities.topk(min(_LEAVES_KEPT, len(probabilities))).indices
+        kept = dict(
+            zip([self.leaves[leaf] for leaf in best.tolist()], probabilities[best].tolist(), strict=True)
+        )
+        rest = torch.bincount(self.nodes[0].cpu(), probabilities.index_fill(0, best, 0)).tolist()
         return Prediction({(section,): rest[self.places[section]] for section in self.sections} | kept)
 
-    def stored(self) -> Stored:
+    def stored(self) -> ModelState:
         facts = {"backbone": self.backbone.facts(), "design": self.design, "leaves": self.leaves}
-        return Stored({name: tensor.clone() for name, tensor in self.state_dict().items()}, facts)
+        return ModelState({name: tensor.clone() for name, tensor in self.state_dict().items()}, facts)
 
 
-def restore(stored: Stored, settings: Settings) -> Neural:
+def restore(stored: ModelState, settings: Settings) -> AlbertClassifier:
     tensors, facts = stored
     leaves = [tuple(leaf) for leaf in facts["leaves"]]
-    model = Neural(Backbone.from_facts(facts["backbone"]), Design(*facts["design"]), leaves)
+    model = AlbertClassifier(Backbone.from_facts(facts["backbone"]), Design(*facts["design"]), leaves)
     model.load_state_dict(tensors)
     return model.requires_grad_(False).to(choose_device(settings.device))
 
 
-def train_neural(
+def train_albert(
     examples: Sequence[Example],
     backbone: Backbone,
     design: Design,
     *,
     epochs: int,
     folder: Path | None = None,
-) -> Neural:
+) -> AlbertClassifier:
     torch.manual_seed(0)
-    answers = [one.labels.lineages[: 1 if one.labels.main_known else None] for one in examples]
-    leaves = sorted({lineage for lineages in answers for lineage in lineages})
-    model = Neural(backbone, design, leaves).to(backbone.model.device)
+    answers = [one.labels.paths[: 1 if one.labels.main_known else None] for one in examples]
+    leaves = sorted({path for paths in answers for path in paths})
+    model = AlbertClassifier(backbone, design, leaves).to(backbone.model.device)
     sequences = backbone.tokenise([example.sample for example in examples])
 
     def loss_at(step: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""What lets training pick up after a kill: batches fixed by the step, and finished stages kept on disk."""
+"""Resuming training after a kill: batches fixed by the step, and finished stages kept on disk."""
 
 import hashlib
 import math
@@ -40,7 +40,7 @@ def file_in(folder: Path | None, name: str) -> Path | None:
     return folder and folder / name
 
 
-def remembered(path: Path | None, compute: Callable[[], Arrays]) -> Arrays:
+def checkpointed(path: Path | None, compute: Callable[[], Arrays]) -> Arrays:
     """A stage's arrays, from `path` if an earlier run got that far."""
     if path and path.exists():
         return load_file(path)
