@@ -1,5 +1,6 @@
 """What an examiner asks of search, the same from the page, the API and the terminal."""
 
+import math
 from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any, Literal, Self
@@ -12,8 +13,8 @@ from schemas.feedback import read_symbols
 from schemas.patents.dates import parse_date
 from schemas.text.normalise import Language
 
-LONGEST_QUERY = 50_000
-DEEPEST = 1_000
+MAX_QUERY_LENGTH = 50_000
+MAX_DEPTH = 1_000
 
 Level = Literal["section", "class", "subclass", "main_group"]
 
@@ -21,7 +22,7 @@ Level = Literal["section", "class", "subclass", "main_group"]
 class SearchRequest(BaseModel, frozen=True, extra="forbid", hide_input_in_errors=True):
     q: str = Field(
         default="",
-        max_length=LONGEST_QUERY,
+        max_length=MAX_QUERY_LENGTH,
         repr=False,
         description="Words, a pasted claim or a patent number. No character is an operator.",
     )
@@ -46,14 +47,14 @@ class SearchRequest(BaseModel, frozen=True, extra="forbid", hide_input_in_errors
         default="", max_length=MAX_ID_LENGTH, description="A filing's id: only what is citable against it."
     )
     page: int = Field(default=1, ge=1)
-    size: int = Field(default=20, ge=1, le=DEEPEST, description="Documents on a page.")
+    size: int = Field(default=20, ge=1, le=MAX_DEPTH, description="Documents on a page.")
 
     @property
     def offset(self) -> int:
         return (self.page - 1) * self.size
 
     def last_page(self, total: int) -> int:
-        return min(-(-total // self.size), DEEPEST // self.size)
+        return min(math.ceil(total / self.size), MAX_DEPTH // self.size)
 
     @model_validator(mode="before")
     @classmethod
@@ -84,17 +85,17 @@ class SearchRequest(BaseModel, frozen=True, extra="forbid", hide_input_in_errors
     def _check_ranges(self) -> Self:
         if self.since and self.until and self.since > self.until:
             raise InvalidInputError("The first date is after the last one.")
-        if self.offset + self.size > DEEPEST:
+        if self.offset + self.size > MAX_DEPTH:
             raise InvalidInputError("Only the first 1,000 documents can be listed: narrow the search.")
         return self
 
 
-def explain(faults: Iterable[Mapping[str, Any]]) -> list[str]:
-    """Pydantic's faults as one sentence each. None quotes the input."""
+def error_messages(errors: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Pydantic's errors as one sentence each. None quotes the input."""
     sentences = []
-    for fault in faults:
-        names = [str(part) for part in fault["loc"] if part not in ("query", "body")]
-        cause = fault["msg"].removeprefix("Value error, ")
+    for error in errors:
+        names = [str(part) for part in error["loc"] if part not in ("query", "body")]
+        cause = error["msg"].removeprefix("Value error, ")
         # The project's own messages are whole sentences already.
         sentences.append(cause if cause.endswith(".") or not names else f"{names[0][:40]}: {cause}")
     return list(dict.fromkeys(sentences))[:3]

@@ -68,22 +68,22 @@ def search(
     options = dict(locals())
     from pydantic import ValidationError
 
-    from schemas.search_request import LONGEST_QUERY, SearchRequest, explain
+    from schemas.search_request import MAX_QUERY_LENGTH, SearchRequest, error_messages
     from schemas.settings import Settings
 
     settings = Settings()
     if json and csv:
         raise InvalidInputError("choose --json or --csv, not both")
-    text = sys.stdin.read(2 * LONGEST_QUERY) if query == ["-"] else " ".join(query or [])
+    text = sys.stdin.read(2 * MAX_QUERY_LENGTH) if query == ["-"] else " ".join(query or [])
     try:
-        inquiry = SearchRequest(
+        search_request = SearchRequest(
             q=text, **{name: options[name] for name in SearchRequest.model_fields if name != "q"}
         )
     except ValidationError as error:
-        raise InvalidInputError("; ".join(explain(error.errors()))) from None
+        raise InvalidInputError("; ".join(error_messages(error.errors()))) from None
     from patsift.desk.terminal import search_and_print
 
-    search_and_print(settings, inquiry, "json" if json else "csv" if csv else "text")
+    search_and_print(settings, search_request, "json" if json else "csv" if csv else "text")
 
 
 def export(folder: Annotated[Path, Argument(file_okay=False, help="Where the files go.")]) -> None:

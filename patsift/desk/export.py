@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from patsift.desk.feedback import all_feedback
-from patsift.desk.filing_view import gather_art
+from patsift.desk.filing_view import gather_references
 from patsift.output import private_file
 from search.index import Index
 from search.prior_art.rules import rules_for
@@ -36,5 +36,6 @@ def _lines(index: Index, office: str | None) -> Iterator[tuple[str, str]]:
         if feedback.symbols:
             yield SYMBOLS, filing.event.model_copy(update={"ipc": feedback.symbols, "cpc": []}).to_json()
         [rules] = rules_for(index, [filing], office)
-        if cited := [art.hit.id for art in gather_art(index, rules, [], feedback) if art.is_cited]:
+        references = gather_references(index, rules, [], feedback)
+        if cited := [reference.hit.id for reference in references if reference.is_cited]:
             yield CITATIONS, json.dumps({"query": filing.event.id, "cited": cited}, ensure_ascii=False)

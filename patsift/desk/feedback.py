@@ -1,4 +1,4 @@
-"""Examiners' feedback. It lives in notes apart from the documents, so reprocessing cannot touch it."""
+"""Examiners' feedback. It is stored apart from the documents, so reprocessing cannot change it."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -19,10 +19,10 @@ from search.storage.writing import MOST_ROUNDS, write_until_consistent
 
 NAMESPACE = "feedback"
 FORMAT = 1
-MOST_SYMBOLS = 50
-MOST_MARKS = 500
+MAX_SYMBOLS = 50
+MAX_MARKS = 500
 
-_FETCHED_AT_ONCE = 100
+_FILINGS_PER_REQUEST = 100
 
 
 def read_feedback(index: Index, filing: Event) -> Feedback:
@@ -44,9 +44,9 @@ def accept_symbol(
     def change(present: list[str]) -> list[str]:
         if not accepted:
             return [symbol for symbol in present if symbol not in symbols]
-        # H01M10/00 takes the place of H01M.
-        broader = {step: symbol for symbol in symbols for step in symbol_path(symbol)[:3]}
-        return [*(broader.get(symbol, symbol) for symbol in present), *symbols]
+        # A narrower symbol replaces its broader one: H01M10/00 takes the place of H01M.
+        narrower = {broader: symbol for symbol in symbols for broader in symbol_path(symbol)[:3]}
+        return [*(narrower.get(symbol, symbol) for symbol in present), *symbols]
 
     return _change_symbols(index, filing, change, examiner)
 
@@ -75,7 +75,7 @@ def mark_document(
 
     def change(feedback: Feedback) -> None:
         feedback.marks = [other for other in feedback.marks if document_key(other.id) != key] + added
-        if len(feedback.marks) > MOST_MARKS:
+        if len(feedback.marks) > MAX_MARKS:
             raise InvalidInputError("A filing can have at most 500 marks.")
 
     return _update(index, filing.id, change)
@@ -84,7 +84,7 @@ def mark_document(
 def as_prior_art(index: Index, keys: Sequence[str]) -> dict[str, Document]:
     """Each live document as others may cite it: the published text, not a later amendment."""
     states = read_states(index, keys).items()
-    return {key: document for key, held in states if (document := held.published or held.current)}
+    return {key: document for key, state in states if (document := state.published or state.current)}
 
 
 def erase_feedback(index: Index, keys: Sequence[str]) -> None:
@@ -94,19 +94,19 @@ def erase_feedback(index: Index, keys: Sequence[str]) -> None:
     def drop_marks(feedback: Feedback) -> None:
         feedback.marks = [mark for mark in feedback.marks if document_key(mark.id) not in keys]
 
-    for note in index.read_records(NAMESPACE).values():
-        feedback = Feedback.model_validate_json(note.body)
+    for record in index.read_records(NAMESPACE).values():
+        feedback = Feedback.model_validate_json(record.body)
         if any(document_key(mark.id) in keys for mark in feedback.marks):
             _update(index, feedback.id, drop_marks)
 
 
 def all_feedback(index: Index) -> Iterator[tuple[Feedback, Document]]:
     """All feedback, each with its filing's latest text. Withdrawn filings are left out."""
-    notes = index.read_records(NAMESPACE)
-    for keys in batched(sorted(notes), _FETCHED_AT_ONCE):
+    records = index.read_records(NAMESPACE)
+    for keys in batched(sorted(records), _FILINGS_PER_REQUEST):
         for key, state in read_states(index, keys).items():
             if filing := state.current:
-                yield _decode(notes[key], filing.event.id), filing
+                yield _decode(records[key], filing.event.id), filing
 
 
 def _read_ipc(texts: Sequence[str]) -> list[str]:
@@ -122,37 +122,39 @@ def _change_symbols(
     def apply(feedback: Feedback) -> None:
         feedback.symbols = list(dict.fromkeys(change(feedback.symbols)))
         feedback.symbols_signed = _sign(filing, examiner)
-        if len(feedback.symbols) > MOST_SYMBOLS:
+        if len(feedback.symbols) > MAX_SYMBOLS:
             raise InvalidInputError("A filing can have at most 50 symbols.")
 
     feedback = _update(index, filing.id, apply)
 
-    def follow_the_note(_: str, state: FilingState) -> Document | None:
-        # Read afresh each round, as another examiner may have changed the symbols meanwhile.
+    def sync_reviewed_flag(_: str, state: FilingState) -> Document | None:
+        # Read again each round, as another examiner may have changed the symbols meanwhile.
         reviewed = bool(read_feedback(index, filing).symbols)
-        behind = (document for document in state if document and document.reviewed != reviewed)
-        return next((replace(document, reviewed=reviewed) for document in behind), None)
+        for document in state:
+            if document and document.reviewed != reviewed:
+                return replace(document, reviewed=reviewed)
+        return None
 
-    write_until_consistent(index, read_states(index, [filing.key]), follow_the_note)
+    write_until_consistent(index, read_states(index, [filing.key]), sync_reviewed_flag)
     return feedback
 
 
 def _update(index: Index, filing_id: str, change: Callable[[Feedback], None]) -> Feedback:
     key = document_key(filing_id)
     for _ in range(MOST_ROUNDS):
-        note = index.read_records(NAMESPACE, [key]).get(key)
-        feedback = _decode(note, filing_id)
+        record = index.read_records(NAMESPACE, [key]).get(key)
+        feedback = _decode(record, filing_id)
         change(feedback)
         body = json.dumps({"format": FORMAT, **feedback.model_dump(mode="json")}, ensure_ascii=False)
-        if index.write_record(NAMESPACE, key, Record(body, note.version if note else None)):
+        if index.write_record(NAMESPACE, key, Record(body, record.version if record else None)):
             return feedback
     raise UnavailableError("Others are changing this filing's feedback. Save again.")
 
 
-def _decode(note: Record | None, filing_id: str) -> Feedback:
-    if note is None:
+def _decode(record: Record | None, filing_id: str) -> Feedback:
+    if record is None:
         return Feedback(id=filing_id)
-    fields = json.loads(note.body)
+    fields = json.loads(record.body)
     if fields.get("format") != FORMAT:
         raise FormatError("The stored feedback has a format that this patsift cannot read: upgrade it.")
     return Feedback.model_validate(fields | {"id": filing_id})

@@ -32,16 +32,16 @@ from tasks.upkeep.effect_map import ClusterView
 Embed = Callable[[str], NDArray[np.float32]]
 Mode = Literal["all", "number", "symbol", "words", "passage"]
 
-# More words than this are a passage, of which no document is expected to hold every word.
-MOST_WORDS = 8
+# A query of more words is a passage: a document need not hold every word of it.
+MAX_WORDS = 8
 BEST_BY_TERMS = 200
-NEAREST = 50
-# Every fourth place goes to the other language, which would otherwise never surface.
-FOREIGN_EVERY = 4
+BEST_BY_MEANING = 50
+# Every fourth rank is reserved for the other language, whose documents would otherwise rank too low.
+OTHER_LANGUAGE_EVERY = 4
 # A document matches by meaning if its cosine is within this of the best one in its language.
 MEANING_MARGIN = 0.1
-_EXAMPLES = 5
-_MOST_REQUIRED_TERMS = 100
+_STEERING_DOCUMENTS = 5
+_MAX_REQUIRED_TERMS = 100
 _RANK_OFFSET = 20
 _LONE_CHARACTER = re.compile("[\u3400-\u9fff]")
 _PARTICLES = "用和与及或在是"
@@ -50,15 +50,15 @@ _FACETS = ("side", "routing", "language", "year", "effect", "applicant")
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchHit:
     document: Document
     by_meaning: bool = False
 
 
 @dataclass(frozen=True)
-class Findings:
+class SearchResults:
     mode: Mode
-    found: list[Found]
+    hits: list[SearchHit]
     total: int
     # Largest first. "ipc" counts the level below the symbol searched for, or else the sections.
     facets: dict[str, dict[str, int]]
@@ -66,172 +66,182 @@ class Findings:
 
 
 def search(
-    index: Index, embed: Embed, clusters: ClusterView, inquiry: SearchRequest, office: str | None = None
-) -> Findings:
+    index: Index, embed: Embed, clusters: ClusterView, request: SearchRequest, office: str | None = None
+) -> SearchResults:
     scope = Query(
-        size=inquiry.size,
-        where=_conditions(index, clusters, inquiry, office),
-        sides=(inquiry.status,) if inquiry.status else SIDES,
+        size=request.size,
+        where=_request_filter(index, clusters, request, office),
+        sides=(request.status,) if request.status else SIDES,
     )
-    if not inquiry.q:
-        return _list(index, clusters, inquiry, scope, "all")
-    if len(inquiry.q) <= MAX_ID_LENGTH:
-        application = f"application:{application_key(inquiry.q)}"
-        number = AnyOf([OneOf("invention", [invention_key(inquiry.q)]), OneOf("kin", [application])])
-        numbered = _list(index, clusters, inquiry, _within(scope, number), "number")
-        if numbered.total:
-            return numbered
-        if _SYMBOL_ALONE.fullmatch(inquiry.q) and (symbol := normalise_symbol(inquiry.q)):
-            return _list(index, clusters, inquiry, _within(scope, in_fields(symbol)), "symbol")
-    if not any(character.isalnum() for character in inquiry.q):
+    if not request.q:
+        return _browse(index, clusters, request, scope, "all")
+    if len(request.q) <= MAX_ID_LENGTH:
+        application = f"application:{application_key(request.q)}"
+        number = AnyOf([OneOf("invention", [invention_key(request.q)]), OneOf("kin", [application])])
+        by_number = _browse(index, clusters, request, _narrow(scope, number), "number")
+        if by_number.total:
+            return by_number
+        if _SYMBOL_ALONE.fullmatch(request.q) and (symbol := normalise_symbol(request.q)):
+            return _browse(index, clusters, request, _narrow(scope, ipc_filter(symbol)), "symbol")
+    if not any(character.isalnum() for character in request.q):
         raise InvalidInputError("The query has no words to search for.")
-    return _rank(index, embed, clusters, inquiry, scope)
+    return _search_text(index, embed, clusters, request, scope)
 
 
-def in_fields(ipc: str) -> Filter:
-    """The documents classified under any of `Inquiry.ipc`'s symbols, whatever their level."""
-    return AnyOf([_in_field(symbol) for symbol in ipc.split("; ")]) if ipc else EVERYTHING
+def ipc_filter(ipc: str) -> Filter:
+    """The documents classified under any of `SearchRequest.ipc`'s symbols, whatever their level."""
+    return AnyOf([_symbol_filter(symbol) for symbol in ipc.split("; ")]) if ipc else EVERYTHING
 
 
-def _in_field(symbol: str) -> Filter:
+def _symbol_filter(symbol: str) -> Filter:
     path = symbol_path(symbol)
     return OneOf(LEVELS[len(path) - 1] if path[-1] == symbol else "ipc_path", [symbol])
 
 
-def by_live_cluster(clusters: ClusterView, counts: Mapping[str, int]) -> Counter[str]:
+def count_by_current_cluster(clusters: ClusterView, counts: Mapping[str, int]) -> Counter[str]:
     """Counts of the "effect" field, with those of merged clusters added to their successors'."""
     totals: Counter[str] = Counter()
     for cluster, count in counts.items():
-        if live := clusters.resolve(cluster):
-            totals[live] += count
+        if current_id := clusters.resolve(cluster):
+            totals[current_id] += count
     return totals
 
 
-def _conditions(index: Index, clusters: ClusterView, inquiry: SearchRequest, office: str | None) -> Filter:
-    parts: list[Filter] = [ONE_COPY, in_fields(inquiry.ipc)]
+def _request_filter(
+    index: Index, clusters: ClusterView, request: SearchRequest, office: str | None
+) -> Filter:
+    parts: list[Filter] = [ONE_COPY, ipc_filter(request.ipc)]
     for name in ("applicant", "language", "routing", "year"):
-        if value := getattr(inquiry, name):
+        if value := getattr(request, name):
             parts.append(OneOf(name, [str(value)]))
-    if inquiry.since or inquiry.until:
-        parts.append(Between(f"{inquiry.dated}_date", inquiry.since, inquiry.until))
-    if inquiry.effect:
-        if clusters.resolve(inquiry.effect) is None:
+    if request.since or request.until:
+        parts.append(Between(f"{request.dated}_date", request.since, request.until))
+    if request.effect:
+        if clusters.resolve(request.effect) is None:
             raise InvalidInputError("No effect cluster has this id.")
-        parts.append(clusters.filter(inquiry.effect))
-    if inquiry.against:
-        filing = current(index, inquiry.against)
+        parts.append(clusters.filter(request.effect))
+    if request.against:
+        filing = current(index, request.against)
         if filing is None:
             raise InvalidInputError("No filing has this id.")
         parts.append(rules_for(index, [filing], office)[0].filter)
     return AllOf(parts)
 
 
-def _within(query: Query, condition: Filter) -> Query:
+def _narrow(query: Query, condition: Filter) -> Query:
     return replace(query, where=AllOf([query.where, condition]))
 
 
-def _list(index: Index, clusters: ClusterView, inquiry: SearchRequest, query: Query, mode: Mode) -> Findings:
+def _browse(
+    index: Index, clusters: ClusterView, request: SearchRequest, query: Query, mode: Mode
+) -> SearchResults:
     """One page of the documents that pass a filter, newest first, with their facets."""
-    level, parent = _level_below(inquiry.ipc)
-    page = index.browse(query, offset=inquiry.offset if query.size else 0, facets=(*_FACETS, level))
+    level, parent = _level_below(request.ipc)
+    page = index.browse(query, offset=request.offset if query.size else 0, facets=(*_FACETS, level))
     counts = {name: Counter(page.facets.get(name, {})) for name in _FACETS}
     counts["status"] = counts.pop("side")
-    counts["effect"] = by_live_cluster(clusters, counts["effect"])
+    counts["effect"] = count_by_current_cluster(clusters, counts["effect"])
     symbols = page.facets.get(level, {})
     counts["ipc"] = Counter({symbol: symbols[symbol] for symbol in symbols if symbol.startswith(parent)})
     facets = {name: dict(values.most_common()) for name, values in counts.items()}
-    return Findings(mode, [Found(document) for document in page.documents], page.total, facets)
+    return SearchResults(mode, [SearchHit(document) for document in page.documents], page.total, facets)
 
 
 def _level_below(ipc: str) -> tuple[str, str]:
     """The field that holds a symbol's children, and how their symbols begin."""
-    if not ipc or ";" in ipc:
-        return "subclass" if ipc else "section", ""
+    if not ipc:
+        return "section", ""
+    if ";" in ipc:  # Several symbols have no common parent.
+        return "subclass", ""
     depth = len(symbol_path(ipc))
-    return (LEVELS[depth], ipc) if depth < len(LEVELS) else ("ipc_path", ipc.partition("/")[0] + "/")
+    if depth < len(LEVELS):
+        return LEVELS[depth], ipc
+    return "ipc_path", ipc.partition("/")[0] + "/"
 
 
-def _rank(
-    index: Index, embed: Embed, clusters: ClusterView, inquiry: SearchRequest, scope: Query
-) -> Findings:
-    required = _required_terms(inquiry)
+def _search_text(
+    index: Index, embed: Embed, clusters: ClusterView, request: SearchRequest, scope: Query
+) -> SearchResults:
+    required = _required_terms(request)
     has_words = AllOf([OneOf(TERMS, choices) for choices in required])
     mode: Mode = "words" if required else "passage"
-    terms = query_terms(inquiry.q)
+    terms = query_terms(request.q)
 
     by_terms: list[DocumentSummary] = []
     if terms:
-        depth = max(BEST_BY_TERMS, inquiry.offset + inquiry.size) if required else BEST_BY_TERMS
-        (matches,) = index.search([replace(_within(scope, has_words), terms=terms, size=depth)])
+        depth = max(BEST_BY_TERMS, request.offset + request.size) if required else BEST_BY_TERMS
+        (matches,) = index.search([replace(_narrow(scope, has_words), terms=terms, size=depth)])
         by_terms = [match.summary for match in matches]
-    own: list[DocumentSummary] = []
-    foreign: list[DocumentSummary] = []
-    if not inquiry.exact:
-        examples = by_terms[:_EXAMPLES] if required else []
-        own, foreign = _by_meaning(index, scope, embed(inquiry.q), language_of(inquiry.q), examples)
-    summaries = _interleave(_fuse(by_terms, own, terms_first=mode == "words"), foreign)
+    same_language: list[DocumentSummary] = []
+    other_language: list[DocumentSummary] = []
+    if not request.exact:
+        examples = by_terms[:_STEERING_DOCUMENTS] if required else []
+        same_language, other_language = _search_by_meaning(
+            index, scope, embed(request.q), language_of(request.q), examples
+        )
+    summaries = _interleave(_fuse(by_terms, same_language, terms_first=mode == "words"), other_language)
 
     matching: Filter = OneOf("key", [summary.key for summary in summaries])
     if mode == "words":
         matching = AnyOf([has_words, matching])
-    counted = _list(index, clusters, inquiry, replace(_within(scope, matching), size=0), mode)
+    counted = _browse(index, clusters, request, replace(_narrow(scope, matching), size=0), mode)
     if mode == "words":
-        exact = index.browse(replace(_within(scope, has_words), size=0)).total
+        exact = index.browse(replace(_narrow(scope, has_words), size=0)).total
         counted.facets["exact"] = {"true": exact} if exact else {}
     addresses = [
-        (summary.side, summary.key) for summary in summaries[inquiry.offset : inquiry.offset + inquiry.size]
+        (summary.side, summary.key) for summary in summaries[request.offset : request.offset + request.size]
     ]
     documents = index.get(addresses)
     with_terms = {summary.key for summary in by_terms}
-    found = [
-        Found(document, by_meaning=document.key not in with_terms and not _holds(document, required))
+    hits = [
+        SearchHit(
+            document,
+            by_meaning=document.key not in with_terms and not _has_required_terms(document, required),
+        )
         for address in addresses
         if (document := documents.get(address)) and not document.tombstone
     ]
-    return replace(counted, found=found, terms=frozenset(terms))
+    return replace(counted, hits=hits, terms=frozenset(terms))
 
 
-def _required_terms(inquiry: SearchRequest) -> list[list[str]]:
+def _required_terms(request: SearchRequest) -> list[list[str]]:
     """A document holds the query's words if it has one term of each list. A passage requires none."""
-    typed = [text for text in normalise(inquiry.q).split() if terms_of(text)]
-    words = [word for text in typed[: _MOST_REQUIRED_TERMS + 1] for word in _words(text)]
+    typed = [text for text in normalise(request.q).split() if terms_of(text)]
+    words = [word for text in typed[: _MAX_REQUIRED_TERMS + 1] for word in _terms_by_word(text)]
     required = [choices for word in words for choices in word]
-    if len(required) > _MOST_REQUIRED_TERMS:
-        obstacle = "That is too many words to match exactly."
+    if len(required) > _MAX_REQUIRED_TERMS:
+        reason = "That is too many words to match exactly."
     elif not required or any(map(_LONE_CHARACTER.fullmatch, typed)):
-        obstacle = "A very common word, or a single Chinese character, cannot be matched exactly."
+        reason = "A very common word, or a single Chinese character, cannot be matched exactly."
     else:
-        return required if inquiry.exact or len(words) <= MOST_WORDS else []
-    if inquiry.exact:
-        raise InvalidInputError(obstacle)
+        return required if request.exact or len(words) <= MAX_WORDS else []
+    if request.exact:
+        raise InvalidInputError(reason)
     return []
 
 
-def _words(text: str) -> Iterator[list[list[str]]]:
-    """Chinese is segmented, so that no pair of characters across two words is required."""
-    held, start = set(terms_of(text)), 0
+def _terms_by_word(text: str) -> Iterator[list[list[str]]]:
+    """The required terms of each word. Chinese is segmented, so that no pair spans two words."""
+    indexed, start = set(terms_of(text)), 0
     for word in [text] if text.isascii() else rjieba.cut(text):
         if _LONE_CHARACTER.fullmatch(word):
             # The index holds pairs, so a word of one character is found with either of its neighbours.
-            pairs = [
-                pair
-                for pair in (text[max(0, start - 1) : start + 1], text[start : start + 2])
-                if pair in held
-            ]
+            with_previous, with_next = text[max(0, start - 1) : start + 1], text[start : start + 2]
+            pairs = [pair for pair in (with_previous, with_next) if pair in indexed]
             terms = [pairs] if pairs and word not in _PARTICLES else []
         else:
-            terms = [[term] for term in terms_of(word) if term in held]
+            terms = [[term] for term in terms_of(word) if term in indexed]
         start += len(word)
         if terms:
             yield terms
 
 
-def _holds(document: Document, required: Sequence[Sequence[str]]) -> bool:
-    held = {term for view in document.terms for term in view.split()}
-    return bool(required) and not any(map(held.isdisjoint, required))
+def _has_required_terms(document: Document, required: Sequence[Sequence[str]]) -> bool:
+    indexed = {term for view in document.terms for term in view.split()}
+    return bool(required) and all(indexed.intersection(choices) for choices in required)
 
 
-def _by_meaning(
+def _search_by_meaning(
     index: Index,
     scope: Query,
     vector: NDArray[np.float32],
@@ -240,23 +250,23 @@ def _by_meaning(
 ) -> tuple[list[DocumentSummary], list[DocumentSummary]]:
     """The nearest documents in the query's language, and in the other.
 
-    The encoder was tuned on whole abstracts, and a word or two cross languages badly. So the search in
-    the other language starts halfway towards the best documents that hold the words.
+    The encoder was tuned on whole abstracts, and matches a word or two poorly across languages. So the
+    search in the other language starts halfway towards the best documents that hold the words.
     """
     found = index.get([(summary.side, summary.key) for summary in examples]).values()
     vectors = [document.vector for document in found if document.vector is not None]
-    steered = _unit(vector + _unit(np.sum(vectors, axis=0))) if vectors else vector
+    steered = _unit_vector(vector + _unit_vector(np.sum(vectors, axis=0))) if vectors else vector
     same = OneOf("language", [language])
-    own, foreign = index.search(
+    same_language, other_language = index.search(
         [
-            replace(_within(scope, same), vector=vector, size=NEAREST),
-            replace(_within(scope, Not(same)), vector=steered, size=NEAREST),
+            replace(_narrow(scope, same), vector=vector, size=BEST_BY_MEANING),
+            replace(_narrow(scope, Not(same)), vector=steered, size=BEST_BY_MEANING),
         ]
     )
-    return _close_enough(own), _close_enough(foreign)
+    return _close_enough(same_language), _close_enough(other_language)
 
 
-def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
+def _unit_vector(vector: NDArray[np.float32]) -> NDArray[np.float32]:
     return (vector / np.linalg.norm(vector)).astype(np.float32)
 
 
@@ -276,9 +286,15 @@ def _fuse(
     return [*sorted([*best, *by_meaning], key=lambda summary: -totals[summary.key]), *tail]
 
 
-def _interleave(own: Sequence[DocumentSummary], foreign: Sequence[DocumentSummary]) -> list[DocumentSummary]:
+def _interleave(
+    same_language: Sequence[DocumentSummary], other_language: Sequence[DocumentSummary]
+) -> list[DocumentSummary]:
     """Both lists as one, with each document once."""
-    unique = {summary.key: summary for summary in own}.values()
-    places = [(float(rank), summary) for rank, summary in enumerate(unique)]
-    places += [((rank + 1) * (FOREIGN_EVERY - 1) - 0.5, summary) for rank, summary in enumerate(foreign)]
-    return list({summary.key: summary for _, summary in sorted(places, key=lambda place: place[0])}.values())
+    merged = _unique(same_language)
+    for number, summary in enumerate(other_language, 1):
+        merged.insert(number * OTHER_LANGUAGE_EVERY - 1, summary)
+    return _unique(merged)
+
+
+def _unique(summaries: Sequence[DocumentSummary]) -> list[DocumentSummary]:
+    return list({summary.key: summary for summary in summaries}.values())

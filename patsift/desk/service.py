@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.encoder import Encoder, load_encoder
-from patsift.desk import search as searching
 from patsift.desk.claim_chart.chart import claim_chart
-from patsift.desk.filing_view import Art, Dossier, compile_dossier
+from patsift.desk.filing_view import FilingView, Reference, build_filing_view
+from patsift.desk.search import SearchResults, count_by_current_cluster, ipc_filter, search
 from schemas.errors import FormatError, PatsiftError
 from schemas.event import Event
 from schemas.evidence import ClaimChart
@@ -27,7 +27,7 @@ from search.index import Query
 from search.prior_art.rules import PriorArtRules, rules_for
 from tasks.upkeep.effect_map import ClusterView, effect_matrix, read_clusters
 
-_CHARTS_KEPT = 500
+_CACHED_CHARTS = 500
 _SECONDS_BETWEEN_RELOADS = 10
 
 
@@ -35,7 +35,7 @@ class Desk:
     def __init__(self, settings: Settings, *, download: bool = True, encoder: Encoder | None = None) -> None:
         self._settings, self._download = settings, download
         # One inference at a time: each already uses every core.
-        self._encoding = threading.Lock()
+        self._encoder_lock = threading.Lock()
         self._charts: OrderedDict[bytes, ClaimChart] = OrderedDict()
         self._next_reopening = 0.0
         self._open(encoder or load_encoder(settings, download=download))
@@ -47,15 +47,16 @@ class Desk:
 
     def reopen(self) -> None:
         """Follow a reindex to its new encoder. If that fails, a later request tries again."""
-        with self._encoding, suppress(PatsiftError):
+        with self._encoder_lock, suppress(PatsiftError):
             if time.monotonic() < self._next_reopening:
                 return
-            self._next_reopening, old = time.monotonic() + _SECONDS_BETWEEN_RELOADS, self.index
+            self._next_reopening = time.monotonic() + _SECONDS_BETWEEN_RELOADS
+            old = self.index
             self._open(load_encoder(self._settings, download=self._download))
             old.close()
 
     def warm_up(self) -> None:
-        """Pay for the first inference, the segmenter's dictionary and the index's caches now."""
+        """Run one search, so that the first examiner does not wait for models and caches to load."""
         self.search(SearchRequest(q="电池 battery"))
 
     def is_ready(self) -> bool:
@@ -74,11 +75,11 @@ class Desk:
     def clusters(self) -> ClusterView:
         return read_clusters(self.index)
 
-    def search(self, inquiry: SearchRequest) -> searching.Findings:
-        return searching.search(self.index, self._embed, self.clusters(), inquiry, self._settings.office)
+    def search(self, search_request: SearchRequest) -> SearchResults:
+        return search(self.index, self._embed, self.clusters(), search_request, self._settings.office)
 
-    def dossier(self, filing: Document) -> Dossier:
-        return compile_dossier(self.index, filing, self.rules(filing), self._chart)
+    def filing_view(self, filing: Document) -> FilingView:
+        return build_filing_view(self.index, filing, self.rules(filing), self._chart)
 
     def rules(self, filing: Document) -> PriorArtRules:
         return rules_for(self.index, [filing], self._settings.office)[0]
@@ -86,35 +87,34 @@ class Desk:
     def effect_sizes(self, clusters: ClusterView) -> dict[str, int]:
         """How many filings each cluster holds, the largest first."""
         counts = self.index.browse(Query(0, ONE_COPY), facets=["effect"]).facets["effect"]
-        return dict(searching.by_live_cluster(clusters, counts).most_common())
+        return dict(count_by_current_cluster(clusters, counts).most_common())
 
     def matrix(self, level: Level, ipc: str = "") -> dict[tuple[str, str], int]:
         """Counts for each symbol and cluster. Within `ipc`, a patent's other symbols are left out."""
-        counts = effect_matrix(self.index, level, where=searching.in_fields(ipc))
+        counts = effect_matrix(self.index, level, where=ipc_filter(ipc))
         paths = [symbol_path(symbol) for symbol in ipc.split("; ")]
 
         def is_inside(symbol: str) -> bool:
-            return any(all(map(str.__eq__, path, symbol_path(symbol))) for path in paths)
+            own = symbol_path(symbol)
+            # Either symbol may be the broader one, so only the levels that both have are compared.
+            return any(own[: len(path)] == path[: len(own)] for path in paths)
 
         return {cell: count for cell, count in counts.items() if is_inside(cell[0])}
 
     def _embed(self, text: str) -> NDArray[np.float32]:
-        with self._encoding:
+        with self._encoder_lock:
             vector: NDArray[np.float32] = self.encoder.embed([text])[0]
         return vector
 
-    def _chart(self, filing: Event, art: Sequence[Art]) -> ClaimChart:
-        inputs = [
-            filing.to_json(),
-            *((a.document.event.to_json(), a.combinable, a.hit.timing) for a in art),
-        ]
-        key = hashlib.sha256(repr(inputs).encode()).digest()
+    def _chart(self, filing: Event, references: Sequence[Reference]) -> ClaimChart:
+        inputs = [(each.document.event.to_json(), each.combinable, each.hit.timing) for each in references]
+        key = hashlib.sha256(repr((filing.to_json(), inputs)).encode()).digest()
         if chart := self._charts.get(key):
             return chart
-        hits = [(each.hit, each.document.event) for each in art]
-        combinable = {each.hit.id for each in art if each.combinable}
-        with self._encoding:
+        hits = [(each.hit, each.document.event) for each in references]
+        combinable = {each.hit.id for each in references if each.combinable}
+        with self._encoder_lock:
             chart = self._charts[key] = claim_chart(self.encoder, filing, hits, combinable=combinable)
-            if len(self._charts) > _CHARTS_KEPT:
+            if len(self._charts) > _CACHED_CHARTS:
                 self._charts.popitem(last=False)
         return chart

@@ -15,43 +15,44 @@ from patsift.desk.service import Desk
 from patsift.desk.web.listing import Listed, Listing, listing_of
 from patsift.desk.web.names import Names
 from patsift.desk.web.spreadsheet import to_csv
-from patsift.desk.web.tables import findings_table
+from patsift.desk.web.tables import results_table
 from schemas.effects import Span
 from schemas.search_request import SearchRequest
 from schemas.settings import Settings
 from schemas.text.normalise import language_of
 
-# A terminal would act on these, and a patent's text is only text. One space each keeps the offsets.
+# A terminal would obey control characters. Each becomes one space, which keeps the offsets.
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 _FACET_VALUES = 5
 
 
 def search_and_print(
-    settings: Settings, inquiry: SearchRequest, form: Literal["text", "json", "csv"]
+    settings: Settings, search_request: SearchRequest, form: Literal["text", "json", "csv"]
 ) -> None:
     with closing(Desk(settings)) as desk:
-        findings, names = desk.search(inquiry), Names(language_of(inquiry.q), {}, desk.clusters())
+        results = desk.search(search_request)
+        names = Names(language_of(search_request.q), {}, desk.clusters())
     if form == "json":
-        sys.stdout.buffer.write(f"{listing_of(findings).model_dump_json()}\n".encode())
+        sys.stdout.buffer.write(f"{listing_of(results).model_dump_json()}\n".encode())
     elif form == "csv":
-        sheet = to_csv(findings_table(findings, names))
+        sheet = to_csv(results_table(results, names))
         sys.stdout.buffer.write(re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", sheet))
     else:
-        _print(listing_of(findings), inquiry, names)
+        _print(listing_of(results), search_request, names)
 
 
-def _print(listing: Listing, inquiry: SearchRequest, names: Names) -> None:
+def _print(listing: Listing, search_request: SearchRequest, names: Names) -> None:
     console = Console()
     if not listing.total:
         console.print(_text("Nothing matches."))
         return
-    for rank, listed in enumerate(listing.documents, inquiry.offset + 1):
+    for rank, listed in enumerate(listing.documents, search_request.offset + 1):
         title = _text(listed.title, listed.title_highlights, "bold")
         console.print(Text.assemble(f"{rank:>3}. ", _text(listed.id, style="cyan"), "  ", title))
         lines = [_text(_facts(listed), style="dim"), _text(listed.excerpt, listed.excerpt_highlights)]
         console.print(Padding(Text("\n").join(lines), (0, 0, 1, 5), expand=False))
-    pages = inquiry.last_page(listing.total)
-    console.print(_text(f"{listing.total:,} found; page {inquiry.page} of {pages}.", style="bold"))
+    pages = search_request.last_page(listing.total)
+    console.print(_text(f"{listing.total:,} found; page {search_request.page} of {pages}.", style="bold"))
     for name, counts in listing.facets.items():
         values = [
             f"{value}{f' = {names.effect(value)}' if name == 'effect' else ''} ({count:,})"

@@ -6,7 +6,7 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
 from patsift.desk import feedback
-from patsift.desk.web.context import DeskOf, Examiner, Filing
+from patsift.desk.web.context import CurrentDesk, Examiner, Filing
 from patsift.desk.web.listing import Listing, listing_of
 from schemas.event import MAX_ID_LENGTH, Event
 from schemas.evidence import ClaimChart
@@ -29,15 +29,15 @@ router = APIRouter(
 
 
 @router.get("/search")
-def search(desk: DeskOf, inquiry: Annotated[SearchRequest, Query()]) -> Listing:
+def search(desk: CurrentDesk, search_request: Annotated[SearchRequest, Query()]) -> Listing:
     """Search by words, a claim or a number. With no `q`, list the newest documents that pass the filters."""
-    return listing_of(desk.search(inquiry))
+    return listing_of(desk.search(search_request))
 
 
 @router.post("/search")
-def search_privately(desk: DeskOf, inquiry: SearchRequest) -> Listing:
+def search_privately(desk: CurrentDesk, search_request: SearchRequest) -> Listing:
     """The same search with the query in the body, out of the logs of proxies. Use it for unpublished text."""
-    return listing_of(desk.search(inquiry))
+    return listing_of(desk.search(search_request))
 
 
 @router.get("/filings/{id:path}")
@@ -57,25 +57,25 @@ def document(filing: Filing) -> Event:
 
 
 @router.get("/charts/{id:path}")
-def claim_chart(desk: DeskOf, filing: Filing) -> ClaimChart:
+def claim_chart(desk: CurrentDesk, filing: Filing) -> ClaimChart:
     """The features of claim 1 against the marked documents and the best hits."""
-    if (chart := desk.dossier(filing).chart) is None:
+    if (chart := desk.filing_view(filing).chart) is None:
         raise HTTPException(404, "This document has no hits to chart.")
     return chart
 
 
 @router.get("/feedback/{id:path}")
-def read_feedback(desk: DeskOf, filing: Filing) -> Feedback:
+def read_feedback(desk: CurrentDesk, filing: Filing) -> Feedback:
     """The examiners' symbols and marks."""
     return feedback.read_feedback(desk.index, filing.event)
 
 
 class Symbols(BaseModel, extra="forbid"):
-    symbols: list[str] = Field(max_length=feedback.MOST_SYMBOLS, description="The main one first.")
+    symbols: list[str] = Field(max_length=feedback.MAX_SYMBOLS, description="The main one first.")
 
 
 @router.put("/symbols/{id:path}")
-def set_symbols(desk: DeskOf, filing: Filing, examiner: Examiner, body: Symbols) -> Feedback:
+def set_symbols(desk: CurrentDesk, filing: Filing, examiner: Examiner, body: Symbols) -> Feedback:
     """Replace the examiners' symbols. An empty list takes the review back."""
     return feedback.set_symbols(desk.index, filing.event, body.symbols, examiner)
 
@@ -86,7 +86,7 @@ class Marking(BaseModel, extra="forbid"):
 
 
 @router.post("/marks/{id:path}")
-def mark(desk: DeskOf, filing: Filing, examiner: Examiner, body: Marking) -> Feedback:
+def mark(desk: CurrentDesk, filing: Filing, examiner: Examiner, body: Marking) -> Feedback:
     """Mark a hit, or any other indexed document that is citable against the filing."""
     return feedback.mark_document(desk.index, filing.event, desk.rules(filing), body.id, body.mark, examiner)
 
@@ -101,7 +101,7 @@ class EffectCluster(BaseModel):
 
 
 @router.get("/effects")
-def effects(desk: DeskOf) -> list[EffectCluster]:
+def effects(desk: CurrentDesk) -> list[EffectCluster]:
     """The effect clusters that hold patents, the largest first."""
     view = desk.clusters()
     sized = ((view.clusters[id], size) for id, size in desk.effect_sizes(view).items())
@@ -115,7 +115,7 @@ class Cell(BaseModel):
 
 
 @router.get("/matrix")
-def matrix(desk: DeskOf, level: Level = "class", ipc: str = "") -> list[Cell]:
+def matrix(desk: CurrentDesk, level: Level = "class", ipc: str = "") -> list[Cell]:
     """Technology by effect: the patents under each symbol of a level, within `ipc`, in each cluster."""
     counts = sorted(desk.matrix(level, SearchRequest(ipc=ipc).ipc).items())
     return [Cell(symbol=symbol, cluster=cluster, patents=count) for (symbol, cluster), count in counts]

@@ -16,16 +16,16 @@ from starlette.middleware.base import RequestResponseEndpoint
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from patsift.desk.service import Desk
-from patsift.desk.web import api, filing_pages, pages, reference
-from patsift.desk.web.context import DeskOf
+from patsift.desk.web import api, api_docs, filing_pages, pages
+from patsift.desk.web.context import CurrentDesk
 from patsift.desk.web.guard import Access, Guard
 from patsift.desk.web.pasted import PastedTexts
 from patsift.desk.web.rendering import render
 from patsift.readers.titles import Titles
 from schemas.errors import FormatError, InvalidInputError, PatsiftError
-from schemas.search_request import explain
+from schemas.search_request import SearchRequest, error_messages
 
-LARGEST_BODY = 2**20
+MAX_BODY_BYTES = 2**20
 
 _log = logging.getLogger("patsift.desk")
 _HEADINGS = {404: "Not found", 500: "Something went wrong", 503: "Search is unavailable"}
@@ -36,7 +36,7 @@ def create_app(desk: Desk, access: Access, titles: Titles) -> FastAPI:
         title="patsift",
         version=version("patsift"),
         summary="Search, results, evidence and feedback. Results are suggestions, never legal findings.",
-        # FastAPI's own reference pages load scripts from the internet; `reference` stands in for them.
+        # FastAPI's own reference pages load scripts from the internet; `api_docs` replaces them.
         docs_url=None,
         redoc_url=None,
         # Traces would carry queries, and so unpublished text, to a collector.
@@ -44,7 +44,7 @@ def create_app(desk: Desk, access: Access, titles: Titles) -> FastAPI:
     )
     app.state.desk, app.state.titles, app.state.pasted = desk, titles, PastedTexts()
     app.include_router(api.router)
-    for part in (pages, filing_pages, reference):
+    for part in (pages, filing_pages, api_docs):
         app.include_router(part.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_api_route("/healthz", _alive, include_in_schema=False)
@@ -53,7 +53,7 @@ def create_app(desk: Desk, access: Access, titles: Titles) -> FastAPI:
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _answer_failure)
     app.middleware("http")(_catch_failures)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=LARGEST_BODY)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     app.add_middleware(Guard, access=access)
     return app
 
@@ -62,8 +62,8 @@ async def _alive() -> dict[str, str]:
     return {"status": "alive"}
 
 
-def _ready(desk: DeskOf) -> Response:
-    # Probes need no password, so they get no cause either.
+def _ready(desk: CurrentDesk) -> Response:
+    # Probes need no password, so the answer does not say what is wrong.
     ready = desk.is_ready()
     return JSONResponse({"status": "ready" if ready else "unavailable"}, 200 if ready else 503)
 
@@ -96,9 +96,9 @@ def _describe(error: Exception) -> tuple[int, list[str]]:
         case HTTPException():
             return error.status_code, [error.detail]
         case RequestValidationError():
-            return 400, explain(error.errors())
-        case ValidationError(title="Inquiry"):
-            return 400, explain(error.errors())
+            return 400, error_messages(error.errors())
+        case ValidationError(title=SearchRequest.__name__):
+            return 400, error_messages(error.errors())
         case InvalidInputError():
             return 400, [str(error)]
         case PatsiftError():

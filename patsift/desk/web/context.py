@@ -1,4 +1,4 @@
-"""What the routes ask of a request."""
+"""Dependencies of the routes: the desk, the examiner and the filing."""
 
 from typing import Annotated
 
@@ -19,11 +19,11 @@ async def _examiner(request: Request) -> str | None:
     return request.scope.get("user")
 
 
-DeskOf = Annotated[Desk, Depends(_desk)]
+CurrentDesk = Annotated[Desk, Depends(_desk)]
 Examiner = Annotated[str | None, Depends(_examiner)]
 
 
-def _filing(desk: DeskOf, id: str) -> Document:
+def _filing(desk: CurrentDesk, id: str) -> Document:
     document = current(desk.index, id) if len(id) <= MAX_ID_LENGTH else None
     if document is None:
         raise HTTPException(

@@ -15,9 +15,9 @@ from schemas.errors import InvalidInputError
 from schemas.settings import Settings
 
 PROBES = ("/healthz", "/readyz")
-SHORTEST_PASSWORD = 12
-WRONG_PASSWORDS_A_MINUTE = 30
-LONGEST_NAME = 100
+MIN_PASSWORD_LENGTH = 12
+WRONG_PASSWORDS_PER_MINUTE = 30
+MAX_EXAMINER_LENGTH = 100
 
 _LOOPBACK_NAMES = frozenset({"localhost", "127.0.0.1", "[::1]"})
 _HEADERS = {
@@ -42,9 +42,9 @@ def access_for(settings: Settings, address: str) -> Access:
     """The rules for a desk that listens on the address. Refuses any that would leave it open."""
     password = settings.desk_password.get_secret_value() if settings.desk_password else None
     names = {_host_name(name) for name in settings.desk_hosts.replace(",", " ").split()}
-    if password is not None and len(password) < SHORTEST_PASSWORD:
-        raise InvalidInputError(f"PATSIFT_DESK_PASSWORD needs at least {SHORTEST_PASSWORD} characters.")
-    # A name of its own means that a proxy brings other machines to a loopback listener.
+    if password is not None and len(password) < MIN_PASSWORD_LENGTH:
+        raise InvalidInputError(f"PATSIFT_DESK_PASSWORD needs at least {MIN_PASSWORD_LENGTH} characters.")
+    # An extra host name means that a proxy lets other machines reach a loopback listener.
     if password is None and (not _is_loopback(address) or names - _LOOPBACK_NAMES):
         raise InvalidInputError(
             "The desk shows unpublished filings, so it serves other machines only with a password: "
@@ -73,7 +73,7 @@ def _host_name(host: str) -> str:
 
 
 def _is_cross_site(headers: Headers) -> bool:
-    """Browsers say where a request comes from. Other programs say nothing, and ride on nobody's login."""
+    """Browsers say where a request comes from. Other programs do not, and hold no user's login."""
     if site := headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     origin = headers.get("origin")
@@ -86,7 +86,7 @@ def _credentials(header: str) -> tuple[str, bytes]:
         name, _, password = base64.b64decode(encoded if scheme.lower() == "basic" else "").partition(b":")
     except ValueError:
         return "", b""
-    return name.decode(errors="replace")[:LONGEST_NAME], password
+    return name.decode(errors="replace")[:MAX_EXAMINER_LENGTH], password
 
 
 class Guard:
@@ -131,7 +131,7 @@ class Guard:
         if (minute := int(monotonic() // 60)) != self._minute:
             self._minute, self._wrong_passwords = minute, Counter()
         client = (scope.get("client") or ("",))[0]
-        if self._wrong_passwords[client] >= WRONG_PASSWORDS_A_MINUTE:
+        if self._wrong_passwords[client] >= WRONG_PASSWORDS_PER_MINUTE:
             return _refuse(429, "Too many wrong passwords: wait a minute.", {"Retry-After": "60"})
         if authorization:
             name, password = _credentials(authorization)

@@ -4,8 +4,8 @@ from datetime import date
 
 from pydantic import BaseModel, Field
 
-from patsift.desk.search import Findings, Found, Mode
-from patsift.desk.web.marking import excerpt, term_spans
+from patsift.desk.search import Mode, SearchHit, SearchResults
+from patsift.desk.web.highlighting import excerpt, term_spans
 from schemas.effects import Span
 from search.document import Side
 
@@ -33,13 +33,13 @@ class Listing(BaseModel):
     facets: dict[str, dict[str, int]] = Field(description="For each filter, its values with their counts.")
 
 
-def listing_of(findings: Findings) -> Listing:
-    documents = [_listed(found, findings.terms) for found in findings.found]
-    return Listing(mode=findings.mode, total=findings.total, documents=documents, facets=findings.facets)
+def listing_of(results: SearchResults) -> Listing:
+    documents = [_listed(hit, results.terms) for hit in results.hits]
+    return Listing(mode=results.mode, total=results.total, documents=documents, facets=results.facets)
 
 
-def _listed(found: Found, terms: frozenset[str]) -> Listed:
-    document, event = found.document, found.document.event
+def _listed(hit: SearchHit, terms: frozenset[str]) -> Listed:
+    document, event = hit.document, hit.document.event
     passage, spans = excerpt(event, terms)
     return Listed(
         **event.model_dump(include=set(Listed.model_fields)),
@@ -47,6 +47,6 @@ def _listed(found: Found, terms: frozenset[str]) -> Listed:
         title_highlights=term_spans(event.title, terms),
         excerpt=passage,
         excerpt_highlights=spans,
-        by_meaning=found.by_meaning,
+        by_meaning=hit.by_meaning,
         effects=[effect.cluster for effect in document.effects.all],
     )

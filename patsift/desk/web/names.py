@@ -33,12 +33,12 @@ class Names:
             _SECTIONS.get(symbol, ""), self.language
         )
         # WIPO's scheme writes its upper levels in capitals, which are slow to read in a list.
-        shouts = title.isascii() and title.replace("e.g.", "").replace("i.e.", "").isupper()
-        return title.capitalize() if shouts else title
+        all_capitals = title.isascii() and title.replace("e.g.", "").replace("i.e.", "").isupper()
+        return title.capitalize() if all_capitals else title
 
     def effect(self, cluster: str) -> str:
-        live = self.clusters.resolve(cluster)
-        return str(getattr(self.clusters.clusters[live].label, self.language)) if live else cluster
+        current = self.clusters.resolve(cluster)
+        return str(getattr(self.clusters.clusters[current].label, self.language)) if current else cluster
 
 
 def names_for(request: Request) -> Names:

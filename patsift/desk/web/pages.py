@@ -9,15 +9,15 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import ValidationError
 
-from patsift.desk.web import charts
-from patsift.desk.web.context import DeskOf
+from patsift.desk.web import maps
+from patsift.desk.web.context import CurrentDesk
 from patsift.desk.web.names import names_for
-from patsift.desk.web.pasted import LONGEST_IN_URL
+from patsift.desk.web.pasted import MAX_QUERY_LENGTH_IN_URL
 from patsift.desk.web.rendering import link, render
-from patsift.desk.web.tables import csv_response, findings_table, matrix_table
+from patsift.desk.web.tables import csv_response, matrix_table, results_table
 from schemas.errors import InvalidInputError
 from schemas.patents.ipc import LEVELS, symbol_path
-from schemas.search_request import DEEPEST, LONGEST_QUERY, Level, SearchRequest, explain
+from schemas.search_request import MAX_DEPTH, MAX_QUERY_LENGTH, Level, SearchRequest, error_messages
 
 router = APIRouter()
 
@@ -28,7 +28,7 @@ async def _form_fields(request: Request) -> dict[str, str]:
 
 
 def _fields(request: Request) -> dict[str, str]:
-    """An inquiry's fields from the URL, with pasted text in place of its token."""
+    """A search request's fields from the URL, with pasted text in place of its token."""
     given = request.query_params
     fields = {name: given[name] for name in SearchRequest.model_fields if name in given}
     if token := given.get("pasted"):
@@ -42,11 +42,11 @@ def _fields(request: Request) -> dict[str, str]:
 Fields = Annotated[dict[str, str], Depends(_fields)]
 
 
-def _links_from(request: Request, fields: Mapping[str, str]) -> dict[str, str]:
-    """The parameters that this page's links carry on."""
+def _link_parameters(request: Request, fields: Mapping[str, str]) -> dict[str, str]:
+    """The search parameters for this page's links. A long query is replaced by its token."""
     given = {name: value for name, value in fields.items() if value}
-    if len(given.get("q", "")) > LONGEST_IN_URL:
-        if len(text := given.pop("q")) > LONGEST_QUERY:
+    if len(given.get("q", "")) > MAX_QUERY_LENGTH_IN_URL:
+        if len(text := given.pop("q")) > MAX_QUERY_LENGTH:
             raise InvalidInputError("A query can have at most 50,000 characters.")
         given["pasted"] = request.query_params.get("pasted") or request.app.state.pasted.keep(text)
     return given
@@ -54,66 +54,70 @@ def _links_from(request: Request, fields: Mapping[str, str]) -> dict[str, str]:
 
 @router.post("/search")
 def submit_search(request: Request, fields: Annotated[dict[str, str], Depends(_form_fields)]) -> Response:
-    return RedirectResponse(link("/", _links_from(request, fields)), 303)
+    return RedirectResponse(link("/", _link_parameters(request, fields)), 303)
 
 
 @router.get("/")
 @router.get("/search")
-def search_page(request: Request, desk: DeskOf, fields: Fields) -> Response:
-    given = _links_from(request, fields)
+def search_page(request: Request, desk: CurrentDesk, fields: Fields) -> Response:
+    given = _link_parameters(request, fields)
     page = partial(render, request, "search.html", given=given, text=fields.get("q", ""))
     try:
-        inquiry = SearchRequest.model_validate(fields)
-        findings = desk.search(inquiry)
+        search_request = SearchRequest.model_validate(fields)
+        results = desk.search(search_request)
     except (ValidationError, InvalidInputError) as error:
         # The form comes back with the message, so that nothing typed is lost.
-        causes = explain(error.errors()) if isinstance(error, ValidationError) else [str(error)]
-        return page(status=400, inquiry=None, causes=causes)
-    above = [step for step in symbol_path(inquiry.ipc) if step != inquiry.ipc and ";" not in inquiry.ipc]
+        causes = error_messages(error.errors()) if isinstance(error, ValidationError) else [str(error)]
+        return page(status=400, search_request=None, causes=causes)
+    ancestors = [
+        step
+        for step in symbol_path(search_request.ipc)
+        if step != search_request.ipc and ";" not in search_request.ipc
+    ]
     return page(
-        inquiry=inquiry,
-        findings=findings,
+        search_request=search_request,
+        results=results,
         causes=[],
-        broader=above[-1] if above else None,
+        broader=ancestors[-1] if ancestors else None,
         names=names_for(request),
     )
 
 
 @router.get("/search.csv")
-def search_csv(request: Request, desk: DeskOf, fields: Fields) -> Response:
-    findings = desk.search(SearchRequest.model_validate(fields | {"page": 1, "size": DEEPEST}))
-    return csv_response("search", findings_table(findings, names_for(request)))
+def search_csv(request: Request, desk: CurrentDesk, fields: Fields) -> Response:
+    results = desk.search(SearchRequest.model_validate(fields | {"page": 1, "size": MAX_DEPTH}))
+    return csv_response("search", results_table(results, names_for(request)))
 
 
 @router.get("/review")
-def work_list(request: Request, desk: DeskOf, fields: Fields) -> Response:
-    inquiry = SearchRequest.model_validate(fields | {"routing": "review"})
+def work_list(request: Request, desk: CurrentDesk, fields: Fields) -> Response:
+    search_request = SearchRequest.model_validate(fields | {"routing": "review"})
     return render(
         request,
         "review.html",
-        given=_links_from(request, fields),
-        inquiry=inquiry,
-        findings=desk.search(inquiry),
+        given=_link_parameters(request, fields),
+        search_request=search_request,
+        results=desk.search(search_request),
         names=names_for(request),
     )
 
 
 @router.get("/effects")
-def effect_map(request: Request, desk: DeskOf) -> Response:
+def effect_map(request: Request, desk: CurrentDesk) -> Response:
     names = names_for(request)
     counts = desk.effect_sizes(names.clusters)
-    bubbles = charts.lay_out([names.clusters.clusters[id] for id in counts], counts, names.language)
-    size = (charts.WIDTH, charts.HEIGHT)
+    bubbles = maps.lay_out([names.clusters.clusters[id] for id in counts], counts, names.language)
+    size = (maps.WIDTH, maps.HEIGHT)
     return render(request, "effects.html", size=size, bubbles=bubbles, counts=counts, names=names)
 
 
 @router.get("/matrix")
-def heat_map(request: Request, desk: DeskOf, level: Level = "class", ipc: str = "") -> Response:
+def heat_map(request: Request, desk: CurrentDesk, level: Level = "class", ipc: str = "") -> Response:
     ipc = SearchRequest(ipc=ipc).ipc
     return render(
         request,
         "matrix.html",
-        heat=charts.Heat(desk.matrix(level, ipc)),
+        heat=maps.HeatMap(desk.matrix(level, ipc)),
         level=level,
         deeper=dict(pairwise(LEVELS)).get(level),
         ipc=ipc,
@@ -122,6 +126,6 @@ def heat_map(request: Request, desk: DeskOf, level: Level = "class", ipc: str = 
 
 
 @router.get("/matrix.csv")
-def heat_map_csv(request: Request, desk: DeskOf, level: Level = "class", ipc: str = "") -> Response:
+def heat_map_csv(request: Request, desk: CurrentDesk, level: Level = "class", ipc: str = "") -> Response:
     counts = desk.matrix(level, SearchRequest(ipc=ipc).ipc)
     return csv_response("matrix", matrix_table(counts, names_for(request)))

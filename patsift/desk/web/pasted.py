@@ -4,8 +4,8 @@ import secrets
 import threading
 from collections import OrderedDict
 
-LONGEST_IN_URL = 60
-_KEPT = 2_000
+MAX_QUERY_LENGTH_IN_URL = 60
+_MAX_TEXTS = 2_000
 
 
 class PastedTexts:
@@ -19,7 +19,7 @@ class PastedTexts:
         token = secrets.token_urlsafe(12)
         with self._lock:
             self._texts[token] = text
-            if len(self._texts) > _KEPT:
+            if len(self._texts) > _MAX_TEXTS:
                 self._texts.popitem(last=False)
         return token
 

@@ -12,7 +12,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from patsift.desk.web.marking import excerpt, marked, term_spans
+from patsift.desk.web.highlighting import excerpt, highlighted, term_spans
 from schemas.evidence import Passage
 from schemas.text.normalise import Language, language_of
 from schemas.text.terms import terms_of
@@ -33,8 +33,9 @@ def translate(text: str, language: Language) -> str:
 def language_for(request: Request) -> Language:
     """The examiner's own choice, or else the first of the two that their browser lists."""
     accepted = [entry.strip()[:2].lower() for entry in request.headers.get("accept-language", "").split(",")]
-    wishes = [request.query_params.get("lang"), request.cookies.get(_COOKIE), *accepted]
-    return "zh" if next((wish for wish in wishes if wish in get_args(Language)), "en") == "zh" else "en"
+    preferences = [request.query_params.get("lang"), request.cookies.get(_COOKIE), *accepted]
+    supported = [language for language in preferences if language in get_args(Language)]
+    return "zh" if supported and supported[0] == "zh" else "en"
 
 
 def path_to(section: str, id: str) -> str:
@@ -64,8 +65,10 @@ def place_of(passage: Passage, language: Language) -> str:
 
 
 def percent(share: float) -> str:
-    """Never rounded to a certainty that no model has."""
-    return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
+    """Never 0% or 100%, since no model is certain."""
+    if share < 0.005:
+        return "<1%"
+    return ">99%" if share >= 0.995 else f"{share:.0%}"
 
 
 @cache
@@ -95,7 +98,7 @@ def templates(language: Language) -> Environment:
         terms_in=lambda text: frozenset(terms_of(text)),
     )
     environment.filters.update(
-        marked=marked,
+        highlighted=highlighted,
         symbol=spaced_symbol,
         percent=percent,
         thousands="{:,}".format,

@@ -14,7 +14,7 @@ from patsift.desk.web.app import create_app
 from patsift.desk.web.guard import access_for, url_host
 from patsift.readers.titles import load_titles
 from schemas.errors import InvalidInputError
-from schemas.search_request import LONGEST_QUERY
+from schemas.search_request import MAX_QUERY_LENGTH
 from schemas.settings import Settings
 
 
@@ -62,7 +62,7 @@ def make_server(app: ASGIApp, certificate: Path | None = None, key: Path | None 
         http="h11",
         ws="none",
         # A Chinese character takes nine bytes in a URL.
-        h11_max_incomplete_event_size=10 * LONGEST_QUERY,
+        h11_max_incomplete_event_size=10 * MAX_QUERY_LENGTH,
         # URLs hold queries, and a query may be the text of an unpublished filing.
         access_log=False,
         log_level="warning",

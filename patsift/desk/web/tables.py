@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from fastapi import Response
 
-from patsift.desk.filing_view import Dossier
-from patsift.desk.search import Findings
+from patsift.desk.filing_view import FilingView
+from patsift.desk.search import SearchResults
 from patsift.desk.web.names import Names
 from patsift.desk.web.rendering import place_of
 from patsift.desk.web.spreadsheet import to_csv
@@ -16,6 +16,12 @@ Row = Sequence[object]
 
 # The names are the event's own, so the headings are the same in both languages.
 _DOCUMENT = ("id", "title", "status", "priority_date", "filing_date", "publication_date", "applicants", "ipc")
+_PRIOR_ART_COLUMNS = (
+    *("filing", "rank", "category", "mark", "examiner"),
+    *_DOCUMENT,
+    *("timing", "score", "title_score", "abstract_score", "claims_score"),
+    *("family", "passages", "same_office", "first_publication_date"),
+)
 
 
 def csv_response(name: str, rows: Iterable[Row]) -> Response:
@@ -31,10 +37,10 @@ def _describe(document: Document) -> Row:
     return (event.id, event.title, document.side, *dates, "; ".join(event.applicants), "; ".join(event.ipc))
 
 
-def findings_table(findings: Findings, names: Names) -> Iterator[Row]:
+def results_table(results: SearchResults, names: Names) -> Iterator[Row]:
     yield (*_DOCUMENT, "suggested_subclass", "effects", "abstract")
-    for found in findings.found:
-        document = found.document
+    for hit in results.hits:
+        document = hit.document
         suggested = document.result.classification.subclass[:1] if document.result else []
         effects = "; ".join(names.effect(effect.cluster) for effect in document.effects.all)
         yield (
@@ -45,30 +51,30 @@ def findings_table(findings: Findings, names: Names) -> Iterator[Row]:
         )
 
 
-def prior_art_table(dossier: Dossier, language: Language) -> Iterator[Row]:
-    views = ("title", "abstract", "claims")
-    yield (
-        *("filing", "rank", "category", "mark", "examiner", *_DOCUMENT, "timing", "score"),
-        *(
-            *(f"{view}_score" for view in views),
-            "family",
-            "passages",
-            "same_office",
-            "first_publication_date",
-        ),
-    )
-    for art in dossier.art:
-        hit, judgement = art.hit, art.judgement
-        marked = (judgement.mark, judgement.signed.examiner) if judgement else (None, None)
-        scores = (hit.score if art.rank else None, *(getattr(hit.views, view) for view in views))
+def prior_art_table(filing_view: FilingView, language: Language) -> Iterator[Row]:
+    yield _PRIOR_ART_COLUMNS
+    for reference in filing_view.references:
+        hit, judgement = reference.hit, reference.judgement
         passages = "\n".join(
             f"F{',F'.join(map(str, features))} ({place_of(passage, language)}): {passage.text}"
-            for features, passage in art.passages
+            for features, passage in reference.passages
         )
         yield (
-            *(dossier.filing.event.id, art.rank, art.category, *marked, *_describe(art.document)),
-            *(hit.timing, *scores, "; ".join(hit.family), passages, hit.same_office),
-            art.document.event.dates.publication,
+            filing_view.filing.event.id,
+            reference.rank,
+            reference.category,
+            judgement.mark if judgement else None,
+            judgement.signed.examiner if judgement else None,
+            *_describe(reference.document),
+            hit.timing,
+            hit.score if reference.rank else None,
+            hit.views.title,
+            hit.views.abstract,
+            hit.views.claims,
+            "; ".join(hit.family),
+            passages,
+            hit.same_office,
+            reference.document.event.dates.publication,
         )
 
 

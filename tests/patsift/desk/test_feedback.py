@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from patsift.desk.feedback import NAMESPACE, accept_symbol, mark_document, read_feedback, set_symbols
-from patsift.desk.filing_view import gather_art
+from patsift.desk.filing_view import gather_references
 from schemas.errors import FormatError, InvalidInputError
 from search.index import Record
 from search.prior_art.rules import PriorArtRules
@@ -56,7 +56,7 @@ def test_marks_keep_to_the_patent_rules(office):
         mark_document(office, FILING, RULES, id, mark, None)
     feedback = mark_document(office, FILING, RULES, "US2000000A", None, None)
     assert marks(office) == {"unpublished": "X", "US1000000A": "A"}
-    assert [art.category for art in gather_art(office, RULES, [], feedback)] == ["E", "A"]
+    assert [reference.category for reference in gather_references(office, RULES, [], feedback)] == ["E", "A"]
 
 
 def test_examiners_who_save_at_once_lose_nothing(office):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from patsift.desk import search as searching
+from patsift.desk import search
 from schemas.effects import Cluster, Effect, Effects, Label
 from schemas.errors import InvalidInputError
 from schemas.search_request import SearchRequest
@@ -17,11 +17,11 @@ CLUSTERS = ClusterView({"2": Cluster("2", Label("密封性提高", "better seali
 
 
 def ask(index, **fields):
-    return searching.search(index, lambda _: NEAR, CLUSTERS, SearchRequest(**fields))
+    return search.search(index, lambda _: NEAR, CLUSTERS, SearchRequest(**fields))
 
 
 def ids(index, **fields):
-    return [found.document.event.id for found in ask(index, **fields).found]
+    return [hit.document.event.id for hit in ask(index, **fields).hits]
 
 
 def sealing(stored, cluster):
@@ -38,14 +38,14 @@ def test_words_must_all_occur_unless_the_meaning_is_near(index):
             document("far", "锂电池外壳", vector=FAR),
         ]
     )
-    findings = ask(index, q="lithium battery")
-    assert [(found.document.key, found.by_meaning) for found in findings.found] == [
+    results = ask(index, q="lithium battery")
+    assert [(hit.document.key, hit.by_meaning) for hit in results.hits] == [
         ("both", False),
         ("synonym", True),
         ("chinese", True),
     ]
-    assert (findings.total, findings.facets["language"]) == (3, {"en": 2, "zh": 1})
-    assert findings.facets["exact"] == {"true": 1}
+    assert (results.total, results.facets["language"]) == (3, {"en": 2, "zh": 1})
+    assert results.facets["exact"] == {"true": 1}
     assert ids(index, q="lithium battery", exact=True) == ["both"]
     assert ids(index, q="鋰電池隔膜", exact=True) == ["chinese"]
     assert ids(index, q="电池壳", exact=True) == []
@@ -53,7 +53,7 @@ def test_words_must_all_occur_unless_the_meaning_is_near(index):
     with pytest.raises(InvalidInputError, match="single Chinese character"):
         ask(index, q="锂 电池", exact=True)
     for typed in ("H01M 10/0525 (Li", 'title:"lithium AND*', "the", "泵", "锂电池隔膜涂层" * 800):
-        assert ask(index, q=typed).found
+        assert ask(index, q=typed).hits
 
 
 def test_documents_that_hold_the_words_steer_the_search_in_the_other_language(index):
@@ -68,9 +68,9 @@ def test_documents_that_hold_the_words_steer_the_search_in_the_other_language(in
     assert ids(index, q="hair dryer") == ["example", "like the example"]
 
 
-def test_paging_lists_every_match_once_and_foreign_art_on_the_first_page(index, monkeypatch):
-    monkeypatch.setattr(searching, "BEST_BY_TERMS", 5)
-    monkeypatch.setattr(searching, "NEAREST", 4)
+def test_paging_lists_every_match_once_and_the_other_language_on_the_first_page(index, monkeypatch):
+    monkeypatch.setattr(search, "BEST_BY_TERMS", 5)
+    monkeypatch.setattr(search, "BEST_BY_MEANING", 4)
     english = [document(f"en{n}", "gear pump" + " with a rotor" * n) for n in range(23)]
     index.write([*english, document("zh", "齿轮泵", vector=NEAR)])
     pages = [ids(index, q="gear pump", size=7, page=page) for page in range(1, 6)]

@@ -1,4 +1,4 @@
-// Comforts only: every page works without this file.
+// Conveniences only: every page works without this file.
 "use strict";
 
 document.addEventListener("click", (event) => {

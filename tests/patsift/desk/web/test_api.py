@@ -23,9 +23,9 @@ def test_an_unknown_id_is_a_404_with_a_message(client):
 
 
 def test_search_answers_alike_by_get_and_post(client):
-    inquiry = {"q": "滴灌 灌水器", "exact": True}
-    listing = client.post("/api/search", json=inquiry).json()
-    assert listing == client.get("/api/search", params=inquiry).json()
+    search_request = {"q": "滴灌 灌水器", "exact": True}
+    listing = client.post("/api/search", json=search_request).json()
+    assert listing == client.get("/api/search", params=search_request).json()
     first = listing["documents"][0]
     assert first["id"] == "DEMO-201"
     assert [first["title"][start:end] for start, end in first["title_highlights"]] == ["滴灌灌水器"]

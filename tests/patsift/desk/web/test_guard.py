@@ -2,7 +2,7 @@ import pytest
 from fastapi.testclient import TestClient
 from starlette.responses import JSONResponse
 
-from patsift.desk.web.guard import WRONG_PASSWORDS_A_MINUTE, Guard, access_for
+from patsift.desk.web.guard import WRONG_PASSWORDS_PER_MINUTE, Guard, access_for
 from schemas.errors import InvalidInputError
 from schemas.settings import Settings
 
@@ -80,7 +80,7 @@ def test_the_password_is_asked_for_and_the_name_is_passed_on():
 def test_guessing_is_slowed(monkeypatch):
     client, now = guarded(desk_password=PASSWORD), [0]
     monkeypatch.setattr("patsift.desk.web.guard.monotonic", lambda: now[0])
-    for _ in range(WRONG_PASSWORDS_A_MINUTE):
+    for _ in range(WRONG_PASSWORDS_PER_MINUTE):
         assert client.get("/", auth=("a", "wrong")).status_code == 401
     assert client.get("/", auth=("a", PASSWORD)).status_code == 429
     now[0] = 60

@@ -204,8 +204,8 @@ def test_an_outage_is_a_503_and_never_an_empty_list(client, desk, monkeypatch):
 
 
 def test_a_crash_logs_no_text(client, desk, monkeypatch, caplog):
-    def crash(inquiry):
-        raise KeyError(inquiry.q)
+    def crash(search_request):
+        raise KeyError(search_request.q)
 
     monkeypatch.setattr(desk, "search", crash)
     assert client.post("/api/search", json={"q": "unpublished"}).status_code == 500

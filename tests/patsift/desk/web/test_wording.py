@@ -6,13 +6,18 @@ import patsift.desk.web
 from patsift.desk.web.rendering import chinese, templates
 
 DESK = Path(patsift.desk.web.__file__).parent
-ROOT = DESK.parents[1]
-# Their whole sentences reach the pages. The others speak to operators and to programs.
-SPEAKERS = [
+ROOT = DESK.parents[2]
+# Their whole sentences reach the pages. Other modules write for operators and programs.
+TRANSLATED_MODULES = [
     *(DESK / f"{name}.py" for name in ("context", "pages", "filing_pages")),
     *(
         ROOT / f"{name}.py"
-        for name in ("schemas/inquiry", "schemas/feedback", "tasks/searching", "tasks/feedback")
+        for name in (
+            "schemas/search_request",
+            "schemas/feedback",
+            "patsift/desk/search",
+            "patsift/desk/feedback",
+        )
     ),
 ]
 
@@ -36,13 +41,15 @@ def parse(path):
 
 
 def test_every_text_and_refusal_has_a_translation():
-    raised = [node for path in SPEAKERS for node in ast.walk(parse(path)) if isinstance(node, ast.Raise)]
+    raised = [
+        node for path in TRANSLATED_MODULES for node in ast.walk(parse(path)) if isinstance(node, ast.Raise)
+    ]
     refusals = {text for node in raised if "FormatError" not in ast.dump(node) for text in strings_in(node)}
     assert {*template_texts(), *refusals} - set(chinese()) == set()
 
 
 def test_no_translation_is_left_over():
-    in_code = {text for path in {*SPEAKERS, *DESK.glob("*.py")} for text in strings_in(parse(path))}
+    in_code = {text for path in {*TRANSLATED_MODULES, *DESK.glob("*.py")} for text in strings_in(parse(path))}
     assert set(chinese()) - in_code - set(template_texts()) == set()
 
 

@@ -4,7 +4,7 @@ from itertools import combinations
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from patsift.desk.web.charts import HEIGHT, MOST_ROWS, WIDTH, Heat, lay_out
+from patsift.desk.web.maps import HEIGHT, MAX_ROWS, WIDTH, HeatMap, lay_out
 from schemas.effects import Cluster, Label
 
 
@@ -21,7 +21,7 @@ def test_circles_stay_on_the_map_and_apart(places):
 
 
 def test_the_heat_map_keeps_the_largest_fields_and_says_so():
-    heat = Heat({(f"A{n:02}", "1"): n for n in range(1, MOST_ROWS + 2)})
+    heat = HeatMap({(f"A{n:02}", "1"): n for n in range(1, MAX_ROWS + 2)})
     assert heat.is_cut
     assert heat.rows[0] == "A02"
-    assert (heat.shade(1), heat.shade(MOST_ROWS + 1)) == (1, 5)
+    assert (heat.shade(1), heat.shade(MAX_ROWS + 1)) == (1, 5)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import html
 
-from patsift.desk.web.marking import excerpt, marked, term_spans
+from patsift.desk.web.highlighting import excerpt, highlighted, term_spans
 from patsift.desk.web.spreadsheet import to_csv
 from schemas.event import Event
 from schemas.text.terms import terms_of
@@ -56,13 +56,13 @@ def test_an_excerpt_comes_from_the_claims_when_only_they_match():
 
 
 def test_subscripts_and_entities_are_shown_as_meant():
-    assert marked("10<sup>3</sup> &ldquo;x<y&rdquo;") == "10<sup>3</sup> “x&lt;y”"
+    assert highlighted("10<sup>3</sup> &ldquo;x<y&rdquo;") == "10<sup>3</sup> “x&lt;y”"
 
 
 @given(texts, st.lists(st.tuples(st.integers(0, 40), st.integers(0, 9))))
 def test_no_text_makes_other_markup(text, cuts):
     page = html.fragment_fromstring(
-        marked(text, [(at, at + length) for at, length in cuts]), create_parent="p"
+        highlighted(text, [(at, at + length) for at, length in cuts]), create_parent="p"
     )
     assert {(node.tag, *node.attrib) for node in page.iter()} <= {("p",), ("mark",), ("sub",), ("sup",)}
 

@@ -1,4 +1,4 @@
-"""The API's reference page, drawn from its OpenAPI description with nothing from the internet."""
+"""The API's reference page, built from its OpenAPI description. It loads nothing from the internet."""
 
 import json
 import re
@@ -14,13 +14,13 @@ router = APIRouter()
 
 
 @router.get("/docs")
-def reference(request: Request) -> Response:
+def api_docs(request: Request) -> Response:
     return render(
-        request, "reference.html", spec=request.app.openapi(), type_of=_type_of, described=_described
+        request, "api_docs.html", spec=request.app.openapi(), type_of=_type_of, described=_description
     )
 
 
-def _described(part: Mapping[str, Any]) -> Markup:
+def _description(part: Mapping[str, Any]) -> Markup:
     return Markup(re.sub("`(.+?)`", r"<code>\1</code>", str(escape(part.get("description", "")))))
 
 

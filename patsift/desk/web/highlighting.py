@@ -1,4 +1,4 @@
-"""Find a query's terms in text as it was sent, and turn marked text into safe HTML."""
+"""Find a query's terms in text as it was sent, and highlight them in safe HTML."""
 
 import html
 import re
@@ -13,15 +13,17 @@ from schemas.text.normalise import normalise
 from schemas.text.terms import terms_of
 
 _EXCERPT_LENGTH = {"zh": 140, "en": 270}
-_LONGEST_SEARCHED = 5_000
-_RUN = re.compile(r"([\u3400-\u9fff]+)|[^\W_\u3400-\u9fff]+")
+_MAX_CLAIMS_LENGTH = 5_000
+_RUN = re.compile(r"(?P<chinese>[\u3400-\u9fff]+)|[^\W_\u3400-\u9fff]+")
 _ENTITY = re.compile(r"&#?\w{1,31};")
 # Dropping these would turn 10<sup>3</sup> into 103. Matched after escaping, so no attribute gets through.
-_RAISED = re.compile(r"&lt;(su[bp])&gt;((?:[^&<]|<mark>[^&<]{1,40}</mark>){1,40})&lt;/\1&gt;", re.IGNORECASE)
+_SUB_OR_SUP = re.compile(
+    r"&lt;(su[bp])&gt;((?:[^&<]|<mark>[^&<]{1,40}</mark>){1,40})&lt;/\1&gt;", re.IGNORECASE
+)
 
 
-def joined(spans: Iterable[Span]) -> list[Span]:
-    """The same stretches in order, with those that touch made one."""
+def merge_spans(spans: Iterable[Span]) -> list[Span]:
+    """Sort the spans, and merge those that touch or overlap."""
     merged: list[Span] = []
     for start, end in sorted(spans):
         if merged and start <= merged[-1][1]:
@@ -32,10 +34,10 @@ def joined(spans: Iterable[Span]) -> list[Span]:
 
 
 def term_spans(text: str, terms: Set[str]) -> list[Span]:
-    """Where the index terms stand in the text, whatever its case, inflection or script variant."""
+    """Where the index terms occur in the text, whatever its case, inflection or script variant."""
     spans: list[Span] = []
     for run in _RUN.finditer(text) if terms else ():
-        if not run[1]:
+        if not run["chinese"]:
             if not terms.isdisjoint(terms_of(run[0])):
                 spans.append(run.span())
             continue
@@ -44,21 +46,21 @@ def term_spans(text: str, terms: Set[str]) -> list[Span]:
             for piece in (folded[at], folded[at : at + 2]):
                 if piece in terms:
                     spans.append((run.start() + at, run.start() + at + len(piece)))
-    return joined(spans)
+    return merge_spans(spans)
 
 
 def excerpt(event: Event, terms: Set[str]) -> tuple[str, list[Span]]:
-    """A few lines that show why a document matched, and where the terms stand in them."""
+    """A few lines that show why a document matched, and where the terms occur in them."""
     text, spans = event.abstract, term_spans(event.abstract, terms)
     if not text or (terms and not spans):
-        claims = " ".join(independent_claims(event.claims))[:_LONGEST_SEARCHED]
+        claims = " ".join(independent_claims(event.claims))[:_MAX_CLAIMS_LENGTH]
         if (in_claims := term_spans(claims, terms)) or not text:
             text, spans = claims, in_claims
     return _cut(text, spans, _EXCERPT_LENGTH[event.language])
 
 
 def _cut(text: str, spans: list[Span], length: int) -> tuple[str, list[Span]]:
-    """The stretch of about that length that holds the most spans."""
+    """The part of the text, of about that length, that holds the most spans."""
     if len(text) <= length:
         return text, spans
     start = max(0, min(_densest(spans, length * 3 // 4) - length // 4, len(text) - length))
@@ -84,14 +86,14 @@ def _densest(spans: list[Span], width: int) -> int:
     return best_start
 
 
-def marked(text: str, spans: Iterable[Span] = ()) -> Markup:
-    """A patent's text as HTML, the spans in <mark>. Of its own markup, only <sub> and <sup> act."""
+def highlighted(text: str, spans: Iterable[Span] = ()) -> Markup:
+    """A patent's text as HTML, the spans in <mark>. Of its own markup, only <sub> and <sup> are kept."""
     parts, position = [], 0
-    for start, end in joined(spans):
+    for start, end in merge_spans(spans):
         parts += [_escaped(text[position:start]), "<mark>", _escaped(text[start:end]), "</mark>"]
         position = end
     parts.append(_escaped(text[position:]))
-    return Markup(_RAISED.sub(r"<\1>\2</\1>", "".join(parts)))
+    return Markup(_SUB_OR_SUP.sub(r"<\1>\2</\1>", "".join(parts)))
 
 
 def _escaped(text: str) -> str:
