@@ -10,12 +10,10 @@ from urllib.request import Request
 
 from benchmarks.stack import DIRECT, Stack, wait_until
 from models.effects.clustering.cluster_map import ClusterMap
-from schemas.effects import UNTAUGHT
 from search import open_index
-from search.filters import OneOf
-from search.index import Query
+from search.storage.backlog import cluster_backlog
 from search.storage.revisions import current
-from tasks.upkeep.effect_map import read_map
+from tasks.upkeep.effect_map import learned_among, read_map
 
 # With this on PYTHONPATH, a filing that holds one of these words harms the worker.
 POISON_PATH = str(Path(__file__).with_name("poison"))
@@ -111,10 +109,8 @@ def wait_for_results(stack: Stack, revisions: Mapping[str, int], seconds: float 
 def lessons_and_filings(stack: Stack) -> tuple[int, int]:
     """Once the keeper has caught up: how many filings the map has counted, and how many it should have."""
     with closing(open_index(stack.settings)) as index:
-        wait_until(
-            lambda: not index.browse(Query(0, OneOf("flags", [UNTAUGHT]))).total, "the keeper", every=1
-        )
-        filings = {
-            document.key for document in index.scan() if document.effects.cluster or document.in_cluster_map
-        }
+        wait_until(lambda: not cluster_backlog(index).size(), "the keeper", every=1)
+        documents = list(index.scan())
+        filings = {key for _, key in learned_among(index, documents)}
+        filings |= {document.key for document in documents if document.effects.cluster}
         return read_map(index, ClusterMap())[0].filings, len(filings)

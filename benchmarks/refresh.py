@@ -11,13 +11,13 @@ from pathlib import Path
 
 import typer
 
-from patsift.local import catch_up, load_back_file, run_filings
+from patsift.local import load_back_file, refresh_all, run_filings
 from patsift.readers.input_files import InputFiles
 from schemas.patents.numbers import document_key
 from schemas.settings import Settings
-from search.document import flagged
+from search.document import NEEDS_RESULT
 from tasks.pipeline import Pipeline
-from tasks.stages.prior_art import rank_prior_art
+from tasks.stages.ranking import rank_prior_art
 from tasks.wiring import open_pipeline
 
 
@@ -33,14 +33,14 @@ def main(back_file: Path, filings: Path, loaded: int = 3000, state: int = 300, a
         with closing(open_pipeline(settings)) as pipeline:
             sum(1 for _ in load_back_file(pipeline, islice(InputFiles([back_file], "utf-8"), loaded)))
             sum(1 for _ in run_filings(pipeline, events[:state], settings.batch_size))
-            catch_up(pipeline, settings.batch_size)
+            refresh_all(pipeline)
 
             ranked_again, fresh_seconds, refresh_seconds = 0, 0.0, 0.0
             for event in events[state:]:
                 start = time.process_time()
                 pipeline.process([event])
                 processed = time.process_time()
-                ranked_again += sum(iter(pipeline.refresh, 0)) - 1  # One is the arrival itself.
+                ranked_again += sum(iter(pipeline.refresh, 0))
                 fresh_seconds += processed - start
                 refresh_seconds += time.process_time() - processed
             print(f"results ranked again for each arrival: {ranked_again / arrivals:.1f}")
@@ -50,7 +50,7 @@ def main(back_file: Path, filings: Path, loaded: int = 3000, state: int = 300, a
 
 
 def _compare_with_ranking_all_again(pipeline: Pipeline, arrived: set[str]) -> None:
-    documents = [one for one in pipeline.index.scan(flagged("wanted")) if one.key not in arrived]
+    documents = [one for one in pipeline.index.scan(NEEDS_RESULT) if one.key not in arrived]
     rankings = rank_prior_art(
         pipeline.index, pipeline.reranker, documents, top=pipeline.top, rerank=pipeline.rerank
     )

@@ -19,12 +19,10 @@ from benchmarks.stack import PATSIFT, Stack, stack_with_servers, wait_until
 from models.encoder import load_encoder
 from patsift.commands.options import training_events
 from schemas.batches import batched
-from schemas.effects import UNTAUGHT
 from schemas.event import Event
 from schemas.settings import Settings
 from search import open_index
-from search.filters import OneOf
-from search.index import Query
+from search.storage.backlog import cluster_backlog, refresh_backlog
 from tasks.pipeline import STAGES
 
 LANGUAGES = ("zh", "en")
@@ -120,9 +118,10 @@ def time_queue(stack: Stack, name: str, filings: Sequence[Event], stock: float) 
 
 def wait_for_upkeep(stack: Stack) -> None:
     """Until every stored result is fresh, and the effect map has learned from every filing."""
-    waiting = Query(1, OneOf("flags", ["news", "stale", UNTAUGHT]))
     with closing(open_index(stack.settings)) as index:
-        wait_until(lambda: not index.search([waiting])[0], "the refresh", 3600)
+        wait_until(
+            lambda: not (refresh_backlog(index).size() or cluster_backlog(index).size()), "the refresh", 3600
+        )
 
 
 def time_lone_filings(stack: Stack, inputs: Inputs, *, idle: bool) -> None:

@@ -2,13 +2,15 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from patsift.progress import say, with_progress
 from schemas.batches import batched
 from schemas.event import Event
 from schemas.result import Result
-from tasks.clock import Clock
-from tasks.pipeline import Outcome, Pipeline
+from search.storage.backlog import refresh_backlog
+from tasks.batch import Outcome
+from tasks.pipeline import RESULTS_PER_REFRESH, Pipeline
 from tasks.upkeep.cluster_keeper import ClusterKeeper
 
 # Nobody waits for one patent of a back file, and each batch costs a commit.
@@ -16,38 +18,36 @@ LOAD_BATCH = 256
 
 
 def load_back_file(pipeline: Pipeline, events: Iterable[Event]) -> Iterator[Outcome]:
-    for batch in _keeping_clusters(pipeline, with_progress(events, "Loading", "patents"), LOAD_BATCH):
+    keeper = ClusterKeeper(pipeline.index, pipeline.effects)
+    for batch in batched(with_progress(events, "Loading", "patents"), LOAD_BATCH):
         yield from pipeline.load(batch)
+        keeper.drain()
+    pipeline.index.refresh()
 
 
 def run_filings(pipeline: Pipeline, events: Iterable[Event], batch_size: int) -> Iterator[Result]:
     """One result for each event but a withdrawal, in order. Each has been matched against all the others."""
+    keeper = ClusterKeeper(pipeline.index, pipeline.effects)
     total = 0
     # The input is read twice, and may be a pipe or too large for memory. This file has no name to leak.
     with tempfile.TemporaryFile() as spool:
-        for batch in _keeping_clusters(pipeline, with_progress(events, "Reading", "filings"), batch_size):
-            for outcome in pipeline.admit(batch):
+        for batch in batched(with_progress(events, "Reading", "filings"), batch_size):
+            for outcome in pipeline.store_only(batch):
                 if outcome.reason:
                     say(f"patsift: {outcome.id}: {outcome.reason}")
+            keeper.drain()
             filings = [event for event in batch if event.type != "withdrawn"]
             spool.writelines(f"{event.to_json()}\n".encode() for event in filings)
             total += len(filings)
-        arrived = Clock(pipeline.index).tick()
         spool.seek(0)
         batches = batched(map(Event.model_validate_json, spool), batch_size)
-        results = (result for batch in batches for result in pipeline.report(batch, arrived))
+        results = (result for batch in batches for result in pipeline.rank_stored(batch))
         yield from with_progress(results, "Matching", "filings", total)
 
 
-def catch_up(pipeline: Pipeline, batch_size: int) -> None:
-    """Bring earlier results up to date with what has just arrived."""
-    for _ in with_progress(pipeline.catch_up(batch_size), "Refreshing earlier results", "batches"):
+def refresh_all(pipeline: Pipeline) -> None:
+    """Bring earlier results up to date with what has just arrived. It ends even while filings flow."""
+    # Twice as many steps as there is work for, since what an interrupted command left can add more.
+    steps = 2 * (refresh_backlog(pipeline.index).size() // RESULTS_PER_REFRESH + 2)
+    for _ in with_progress(islice(iter(pipeline.refresh, 0), steps), "Refreshing earlier results", "batches"):
         pass
-
-
-def _keeping_clusters(pipeline: Pipeline, events: Iterable[Event], size: int) -> Iterator[list[Event]]:
-    """Cut batches. The keeper learns from each once the caller has stored it and asks for the next."""
-    keeper = ClusterKeeper(pipeline.index, pipeline.effects)
-    for batch in batched(events, size):
-        yield batch
-        keeper.drain()

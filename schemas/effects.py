@@ -6,9 +6,6 @@ from pydantic import BaseModel, Field
 
 Span = tuple[int, int]
 
-# In a document's `flags`: it has an effect, and the cluster keeper has not seen it yet.
-UNTAUGHT = "untaught"
-
 
 class Label(NamedTuple):
     """An attribute and its direction, such as 密封性提高 and "better sealing"."""

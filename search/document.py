@@ -1,7 +1,7 @@
 """What the index stores for one filing on one side."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, Literal, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.effects import UNTAUGHT, Effects
+from schemas.effects import Effects
 from schemas.event import Event
 from schemas.patents.claims import independent_claims
 from schemas.patents.ipc import symbol_path
@@ -19,10 +19,10 @@ from schemas.result import Result
 from schemas.text.normalise import Language
 from schemas.text.terms import terms_of
 from search.filters import Not, OneOf
-from search.prior_art.relevance import Scale
 
 Side = Literal["published", "pending"]
 SIDES: tuple[Side, ...] = ("published", "pending")
+Address = tuple[Side, str]  # A side, and the key of a document on it.
 
 # Keyword fields hold lists of strings. An index is generic over these two tables and `Document.fields()`.
 LEVEL_FIELDS = ("section", "class", "subclass", "main_group")
@@ -34,21 +34,25 @@ DATE_FIELDS = ("filing_date", "priority_date", "publication_date")
 
 MOST_CLAIM_TERMS = 400
 
-Flag = Literal["shadow", "wanted", "unready", "news", "fresh", "stale", "open"]
+# Matches one document for each filing: the published one, where it is stored on both sides.
+ONE_COPY = Not(OneOf("flags", ["shadow"]))
+NEEDS_RESULT = OneOf("flags", ["wanted"])
+HIDDEN_UNTIL_RESULT = OneOf("flags", ["unready"])
 
 
-def flagged(flag: Flag) -> OneOf:
-    """The documents that carry a flag; `Document.flags` says what each one means."""
-    return OneOf("flags", [flag])
+def related_to(keys: Iterable[str]) -> OneOf:
+    """The documents that have one of these among their `DocumentSummary.related_keys`."""
+    return OneOf("kin", sorted(set(keys)))
 
 
-def ranked_at(tick: int) -> OneOf:
-    """The results whose `Freshness.seen` is exactly this tick."""
-    return OneOf("flags", [f"seen:{tick}"])
+def depending_on(keys: Iterable[str]) -> OneOf:
+    """The documents that have one of these in `Document.depends_on`."""
+    return OneOf("rests_on", sorted(set(keys)))
 
 
-# Matches one document for each filing: the published one, where it stands on both sides.
-ONE_COPY = Not(flagged("shadow"))
+def assigned_under(versions: Iterable[str]) -> OneOf:
+    """The documents that have one of these in `Document.assignment_versions`."""
+    return OneOf("flags", sorted(versions))
 
 
 class DocumentSummary(NamedTuple):
@@ -61,29 +65,42 @@ class DocumentSummary(NamedTuple):
     language: Language
     dates: Dates
     ipc: tuple[str, ...]
-    cites: bool
-    # From `Freshness`, so that a refresh can pass over a result without fetching it.
-    seen: int = 0
-    floor: float | None = None
-    foreign_floor: float = -1
-    word_floor: float = 0
-    office: str | None = None
-    priorities: tuple[str, ...] = ()
+    cites: bool  # It cites other documents.
+    office: str | None
+    priority_keys: tuple[str, ...]
+
+    @property
+    def address(self) -> Address:
+        return self.side, self.key
 
     @property
     def related_keys(self) -> tuple[str, ...]:
-        return (*self.family_keys, *self.priorities)
+        """Documents that share one of these are never each other's prior art, and make one hit."""
+        return (*self.family_keys, *self.priority_keys)
 
     def pack(self) -> str:
-        dates = [day.toordinal() if day else None for day in self.dates]
-        return json.dumps([*self[:5], dates, *self[6:]], ensure_ascii=False, separators=(",", ":"))
+        days = [day.toordinal() if day else None for day in self.dates]
+        values = [days if value is self.dates else value for value in self]
+        return json.dumps(values, ensure_ascii=False, separators=(",", ":"))
 
     @classmethod
     def unpack(cls, packed: str) -> "DocumentSummary":
-        side, key, id_, family_keys, language, days, ipc, cites, *freshness = json.loads(packed)
+        side, key, id_, family_keys, language, days, ipc, cites, *rest = json.loads(packed)
+        # Format 1 has four numbers of its refresh in place of the last two values.
+        office, priority_keys = rest if len(rest) == 2 else (office_of(id_), ())
         dates = Dates(*[date.fromordinal(day) if day else None for day in days])
-        summary = cls(side, key, id_, tuple(family_keys), language, dates, tuple(ipc), cites, *freshness)
-        return summary._replace(office=summary.office or office_of(id_), priorities=tuple(summary.priorities))
+        return cls(
+            side,
+            key,
+            id_,
+            tuple(family_keys),
+            language,
+            dates,
+            tuple(ipc),
+            cites,
+            office,
+            tuple(priority_keys),
+        )
 
 
 class ViewTerms(NamedTuple):
@@ -92,19 +109,6 @@ class ViewTerms(NamedTuple):
     title: str
     abstract: str
     claims: str
-
-
-class Freshness(NamedTuple):
-    """What a result has taken into account. Times are ticks of the index's logical clock."""
-
-    seen: int = 0  # Every document stored up to this tick was searchable when the result was ranked.
-    due: int = 0  # The latest arrival that may change the result.
-    floor: float | None = None  # The least similarity among the nearest; None while the list has room.
-    top: int = 0  # The length of list that was asked for.
-    rests_on: tuple[str, ...] = ()  # The `kin` of each document that a hit names, or that is awaited.
-    foreign_floor: float = -1  # The similarity that art in another language must pass to be listed.
-    bar: float = -10  # The relevance that art in the filing's own language must reach to matter.
-    scale: Scale = Scale()  # What that relevance is measured by.
 
 
 @dataclass
@@ -116,32 +120,32 @@ class Document:
     effects: Effects = field(default_factory=Effects)
     # Read it through `shown_result`, which carries the effects as the keeper last left them.
     result: Result | None = None
-    tombstone: bool = False
-    version: str | None = None
-    excluded_from_hits: bool = False  # On the pending side, while the filing is also published. Never a hit.
-    effect_stamps: list[str] = field(default_factory=list)  # Flags by which the keeper finds old effects.
-    in_cluster_map: bool = False  # The keeper has learned from this address. Every overwrite keeps it.
+    version: str | None = None  # The index's, for compare-and-set. None until it is stored.
+    tombstone: bool = False  # No text is left. It stays so that a late event cannot revive the filing.
+    excluded_from_hits: bool = False  # It is on the pending side, and the filing is also published.
+    needs_result: bool = False  # It came as a filing. The back file gets no results.
+    hidden_until_result: bool = False  # A new text: other filings can find it, and people cannot yet.
     reviewed: bool = False  # An examiner has settled the classification.
-    wanted: bool = False  # It came as a filing, so it gets a result. The back file does not.
-    news: bool = False  # The stored results have yet to be checked against this document.
-    arrived: int | None = None  # A tick by which it was searchable, if one is known.
-    freshness: Freshness = field(default_factory=Freshness)
+    list_size: int = 0  # How many hits were asked for.
+    depends_on: list[str] = field(default_factory=list)  # Keys of documents whose change affects the hits.
+    assignment_versions: list[str] = field(default_factory=list)  # Of the clusters that `effects` names.
+    in_cluster_map: bool = False  # Format 1 noted here that the map has learned from it.
 
     @property
     def key(self) -> str:
         return self.event.key
 
     @property
-    def address(self) -> tuple[Side, str]:
+    def address(self) -> Address:
         return self.side, self.key
 
     @property
-    def unfinished(self) -> bool:
-        return self.wanted and self.result is None
+    def can_be_hit(self) -> bool:
+        return not (self.tombstone or self.excluded_from_hits)
 
     @property
-    def stale(self) -> bool:
-        return self.result is not None and self.freshness.due > self.freshness.seen
+    def unfinished(self) -> bool:
+        return self.needs_result and self.result is None
 
     @property
     def shown_result(self) -> Result | None:
@@ -149,7 +153,7 @@ class Document:
 
     @property
     def summary(self) -> DocumentSummary:
-        event, freshness = self.event, self.freshness
+        event = self.event
         return DocumentSummary(
             self.side,
             self.key,
@@ -159,31 +163,19 @@ class Document:
             event.dates,
             tuple(event.ipc or event.cpc),
             bool(event.cited),
-            freshness.seen,
-            freshness.floor,
-            freshness.foreign_floor,
-            freshness.scale.match_for(freshness.bar),
             event.office,
             event.priority_keys,
         )
 
     @property
     def flags(self) -> list[str]:
-        fresh = self.result is not None and not self.stale
-        raised = {
+        """What `ONE_COPY`, `NEEDS_RESULT`, `HIDDEN_UNTIL_RESULT` and `assigned_under` look for."""
+        flags = {
             "shadow": self.excluded_from_hits,
-            UNTAUGHT: self.effects.cluster is not None and not self.in_cluster_map,
-            "wanted": self.wanted,
-            # A new text between its two writes: other filings can find it, and people cannot yet.
-            "unready": self.unfinished and (self.news or self.excluded_from_hits),
-            # Until its own result is written, a filing belongs to the worker that has its event.
-            "news": self.news and not self.unfinished,
-            "fresh": fresh,
-            "stale": self.stale,
-            "open": fresh and self.freshness.floor is None,
+            "wanted": self.needs_result,
+            "unready": self.hidden_until_result,
         }
-        seen = ranked_at(self.freshness.seen).values if self.result else ()
-        return [*(flag for flag, is_raised in raised.items() if is_raised), *self.effect_stamps, *seen]
+        return [*(flag for flag, is_set in flags.items() if is_set), *self.assignment_versions]
 
     def fields(self) -> dict[str, list[str] | date | None]:
         """The value of each of `KEYWORD_FIELDS` and `DATE_FIELDS`."""
@@ -203,7 +195,7 @@ class Document:
             "effect": [effect.cluster for effect in self.effects.all],
             "routing": ["reviewed" if self.reviewed else result.classification.routing] if result else [],
             "flags": self.flags,
-            "rests_on": list(self.freshness.rests_on),
+            "rests_on": self.depends_on,
             **{
                 level: [path[depth] for path in paths if depth < len(path)]
                 for depth, level in enumerate(LEVEL_FIELDS)
@@ -227,7 +219,6 @@ class Document:
         The event's and the result's fields stand at the top, for people who query the index directly.
         """
         result = self.shown_result
-        freshness = self.freshness._asdict() | {"scale": list(self.freshness.scale)}
         return {
             **self.event.model_dump(mode="json"),
             **(
@@ -236,8 +227,7 @@ class Document:
                 else {"effects": self.effects.model_dump(mode="json")}
             ),
             "terms": self.terms._asdict(),
-            "state": {stored: getattr(self, name) for stored, name in _STATE.items()}
-            | {"freshness": freshness},
+            "state": {"shadow": self.excluded_from_hits} | {name: getattr(self, name) for name in _STATE},
         }
 
     @classmethod
@@ -246,7 +236,8 @@ class Document:
     ) -> "Document":
         """The reverse of `to_source`. Keys that an index added to the source are ignored."""
         state = source["state"]
-        freshness = Freshness(**state["freshness"])
+        if "freshness" in state:
+            state = _state_from_format_1(state, has_result="prior_art" in source)
         result = Result.model_validate(source) if "prior_art" in source else None
         return cls(
             side,
@@ -256,14 +247,27 @@ class Document:
             result.effects if result else Effects.model_validate(source["effects"]),
             result,
             version=version,
-            freshness=freshness._replace(rests_on=tuple(freshness.rests_on), scale=Scale(*freshness.scale)),
-            **{name: state[stored] for stored, name in _STATE.items()},
+            excluded_from_hits=state["shadow"],
+            **{name: state[name] for name in _STATE},
         )
 
 
-_STATE = {"shadow": "excluded_from_hits", "taught": "in_cluster_map"} | {
-    name: name for name in ("tombstone", "effect_stamps", "reviewed", "wanted", "news", "arrived")
-}
+_STATE = (
+    *("tombstone", "needs_result", "hidden_until_result", "reviewed"),
+    *("list_size", "depends_on", "assignment_versions", "in_cluster_map"),
+)
+
+
+def _state_from_format_1(state: Mapping[str, Any], *, has_result: bool) -> dict[str, Any]:
+    return {
+        **state,
+        "needs_result": state["wanted"],
+        "hidden_until_result": state["wanted"] and not has_result and (state["news"] or state["shadow"]),
+        "list_size": state["freshness"]["top"],
+        "depends_on": state["freshness"]["rests_on"],
+        "assignment_versions": state["effect_stamps"],
+        "in_cluster_map": state["taught"],
+    }
 
 
 def _stored_event(source: Mapping[str, Any]) -> Event:

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, Protocol
 
 from schemas.errors import FormatError, UnavailableError
-from search.document import Side
-from search.index import Address, Documents, Records
+from search.document import Address, Side
+from search.index import Documents, Records
 
 FORMAT = 1
 
@@ -50,6 +50,9 @@ class Store(Documents, Protocol):
 
     def set_frozen(self, frozen: bool) -> None:
         """Refuse writes, or accept them again. Once frozen, `changes` lists every write ever accepted."""
+
+    def check_writable(self) -> None:
+        """Raise GenerationClosedError if it is frozen or blocked."""
 
     def counts(self, *, tombstones: bool) -> dict[Side, int]: ...
 

@@ -7,10 +7,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from search.document import SIDES, Document, DocumentSummary, Side
+from search.document import SIDES, Address, Document, DocumentSummary, Side
 from search.filters import EVERYTHING, Filter
-
-Address = tuple[Side, str]
 
 # Elasticsearch's own limits, applied to both indexes so that they answer alike.
 DEEPEST_MATCH = 10_000
@@ -102,19 +100,31 @@ class Documents(Protocol):
 
 
 class Records(Protocol):
-    """A shelf's name is lower-case letters and underscores. Notes are readable as soon as written."""
+    """A namespace's name is lower-case letters and underscores. Records are readable as soon as written."""
 
     def read_records(self, namespace: str, keys: Sequence[str] | None = None) -> dict[str, Record]:
-        """The named notes of a shelf, or all of them."""
+        """The named records of a namespace, or all of them."""
 
-    def write_record(self, namespace: str, key: str, note: Record) -> bool:
-        """Store the note if its `version` is still current (None: it is new). False is a conflict."""
+    def sample_records(self, namespace: str, size: int) -> dict[str, Record]:
+        """At most this many, chosen at random."""
 
-    def delete_records(self, namespace: str, keys: Sequence[str]) -> None: ...
+    def count_records(self, namespace: str) -> int: ...
+
+    def write_record(self, namespace: str, key: str, record: Record) -> bool:
+        """Store the record if its `version` is still current (None: it is new). False is a conflict."""
+
+    def put_records(self, namespace: str, bodies: Mapping[str, str]) -> None:
+        """Store each body whatever is there, under a version that its key has never had."""
+
+    def delete_records(self, namespace: str, versions: Mapping[str, str | None]) -> None:
+        """Delete each key if it still has that version (None: whichever it has)."""
 
 
 class Index(Documents, Records, Protocol):
     """One object may be shared between threads."""
+
+    def check_writable(self) -> None:
+        """Raise the error that names the remedy if writes are blocked, other than by a running reindex."""
 
     def status(self) -> IndexStatus: ...
 

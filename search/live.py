@@ -2,17 +2,17 @@
 
 import heapq
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, compress, islice
 from operator import itemgetter
 from typing import TypeVar
 
 from schemas.errors import FormatError, InvalidInputError, UnavailableError
-from search.document import SIDES, Document, Side
+from search.document import SIDES, Address, Document, Side
 from search.filters import EVERYTHING, AllOf, AnyOf, Filter, OneOf
 from search.generations import FORMAT, Backend, Generation, GenerationClosedError, Store
-from search.index import DEEPEST_MATCH, MOST_QUERY_TERMS, Address, IndexStatus, Match, Page, Query, Record
+from search.index import DEEPEST_MATCH, MOST_QUERY_TERMS, IndexStatus, Match, Page, Query, Record
 
 T = TypeVar("T")
 
@@ -102,9 +102,23 @@ class LiveIndex:
     def write_record(self, namespace: str, key: str, note: Record) -> bool:
         return self._backend.write_record(namespace, key, note)
 
-    def delete_records(self, namespace: str, keys: Sequence[str]) -> None:
-        if keys:
-            self._backend.delete_records(namespace, keys)
+    def sample_records(self, namespace: str, size: int) -> dict[str, Record]:
+        return self._backend.sample_records(namespace, size)
+
+    def count_records(self, namespace: str) -> int:
+        return self._backend.count_records(namespace)
+
+    def put_records(self, namespace: str, bodies: Mapping[str, str]) -> None:
+        if bodies:
+            self._backend.put_records(namespace, bodies)
+
+    def delete_records(self, namespace: str, versions: Mapping[str, str | None]) -> None:
+        if versions:
+            self._backend.delete_records(namespace, versions)
+
+    def check_writable(self) -> None:
+        # As a write would, this waits for a reindex to lift its freeze.
+        self._call(lambda store: store.check_writable(), None)
 
     def status(self) -> IndexStatus:
         live, drafts = self._backend.generations()

@@ -1,60 +1,32 @@
-"""The one pipeline, for the queue, `run` and `load` alike.
+"""The one pipeline, for the queue, `run` and `load` alike. After a crash, process the same events again."""
 
-    encode ▸ effects ▸ store ▸ prior art ▸ classify ▸ index
-
-A batch is stored before it is matched, so that batch-mates and other workers find each other. Every step is
-idempotent: after a crash, process the same events again.
-"""
-
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from models.classifiers.classifier import Classifier
-from models.encoder import Encoder, embedding_text
+from models.encoder import Encoder
 from models.reranker.reranker import Reranker
-from schemas.batches import batched
 from schemas.event import Event
 from schemas.result import Result
-from search.document import Document, flagged, make_document
+from search.document import NEEDS_RESULT
 from search.index import Index, Query
-from search.storage.revisions import (
-    FilingState,
-    as_published,
-    as_stored,
-    next_write,
-    read_states,
-    refusal_to_load,
-)
-from search.storage.writing import update_with_retry, write_until_consistent
-from tasks.clock import Clock
-from tasks.stages.classify import suggest_symbols, with_neighbours
-from tasks.stages.effects import EffectModel, mark_effects
-from tasks.stages.store_results import Finding, Subject, finding_of, rank_for_sides, store_findings
-from tasks.stopwatch import Stopwatch
-from tasks.upkeep.refresh import announce
-from tasks.upkeep.removal import remove_from_results
+from search.storage.backlog import refresh_backlog
+from search.storage.revisions import FilingState, as_published, read_states, refusal_to_load
+from tasks.batch import Batch, Outcome
+from tasks.stages.affected_results import mark_affected_results
+from tasks.stages.classify import classify_batch
+from tasks.stages.effects import EffectModel, mark_batch_effects
+from tasks.stages.encode import encode
+from tasks.stages.prior_art import RankOptions, find_prior_art
+from tasks.stages.store_results import store_results
+from tasks.stages.store_texts import resolve_revisions, store_texts, stored_batch
 
+# The names under which stages are timed.
 STAGES = ("encode", "effects", "store", "prior_art", "classify", "index", "refresh")
+# Few, because a new filing may be waiting behind them.
+RESULTS_PER_REFRESH = 32
 
-# One step of the refresh is small, because a fresh filing may be waiting behind it.
-NEWS_PER_STEP = 16
-RESULTS_PER_STEP = 8
-_NEWS_PER_SWEEP = 512
-
-Status = Literal["indexed", "duplicate", "superseded", "withdrawn", "refused"]
-
-
-class Outcome(NamedTuple):
-    """What became of one event. `result` is the filing's as it now stands."""
-
-    id: str
-    status: Status
-    result: Result | None
-    reason: str | None = None  # For what the sender must know of: a refusal, or a withdrawal that lost.
+Observer = Callable[[str, float], None]
 
 
 @dataclass
@@ -67,7 +39,62 @@ class Pipeline:
     top: int
     rerank: int
     office: str | None = None
-    stage: Stopwatch = field(default_factory=lambda: Stopwatch(None))
+    observe: Observer = lambda stage, seconds: None
+
+    def process(self, events: Sequence[Event]) -> list[Outcome]:
+        """Store the events, and give each filing its result. One outcome for each event."""
+        batch = resolve_revisions(events, self._states(events))
+        encode(batch, self.encoder)
+        mark_batch_effects(batch, self.index, self.effects)
+        store_texts(batch, self.index)  # Batch-mates and other workers can now find them.
+        mark_affected_results(batch, self.index, self.reranker.idf)
+        find_prior_art(batch, self.index, self.reranker, self._options)
+        classify_batch(batch, self.index, self.classifier, self.models)
+        store_results(batch, self.index)
+        for stage, seconds in batch.seconds.items():
+            self.observe(stage, seconds)
+        return batch.outcomes()
+
+    def refresh(self) -> int:
+        """Bring some of the refresh backlog up to date. Returns how many filings that was; 0 is done."""
+        batch = stored_batch(self.index, refresh_backlog(self.index).sample(RESULTS_PER_REFRESH))
+        if batch.states:
+            store_texts(batch, self.index)  # Completes a publication that a crash left half done.
+            mark_affected_results(batch, self.index, self.reranker.idf)
+            self._give_results(batch)
+            self.observe("refresh", sum(batch.seconds.values()))
+        return len(batch.states)
+
+    def load(self, events: Sequence[Event]) -> list[Outcome]:
+        """Add published patents. Only one that was here as a filing is ranked, to keep its result."""
+        states = self._states(events)
+        reasons = [(event, refusal_to_load(event, states[event.key])) for event in events]
+        refused = [Outcome(event.id, "refused", None, reason) for event, reason in reasons if reason]
+        batch = self._prepare([as_published(event) for event, reason in reasons if not reason], states)
+        # Until the index holds a filing, no result can be affected, and nothing need be searchable at once.
+        if self._holds_filings():
+            self._store_in_backlog(batch, as_filings=False)
+            self._give_results(batch)
+        else:
+            store_texts(batch, self.index, as_filings=False, refresh=False)
+        return batch.outcomes() + refused
+
+    def store_only(self, events: Sequence[Event]) -> list[Outcome]:
+        """The first half of `process`. `run` stores all its input first, so each filing finds the rest."""
+        batch = self._prepare(events, self._states(events))
+        self._store_in_backlog(batch, as_filings=True)
+        return batch.outcomes()
+
+    def rank_stored(self, events: Sequence[Event]) -> list[Result]:
+        """The second half: a result made afresh for each of these events, none of which is a withdrawal."""
+        batch = stored_batch(self.index, (event.key for event in events))
+        self._give_results(batch, afresh=True)
+        # A withdrawn filing has no stored text. Its result is only printed.
+        withdrawn = [event for event in events if not batch.states[event.key].needing_results]
+        ranked = [*batch.ranked, *self._rank_unstored(withdrawn).ranked]
+        # Of a filing's two texts the latest comes first, and so wins here.
+        results = {one.document.key: one.result(one.rankings[-1]) for one in reversed(ranked)}
+        return [results[event.key].model_copy(update={"id": event.id}) for event in events]
 
     @property
     def models(self) -> dict[str, str]:
@@ -78,195 +105,40 @@ class Pipeline:
             "effects": self.effects.name,
         }
 
-    def process(self, events: Sequence[Event]) -> list[Outcome]:
-        """Store the events, and give each filing that lacks a result its own. One outcome for each event."""
-        before, stored = self._store(events)
-        return _outcomes(events, before, self._finish(stored))
-
-    def load(self, events: Sequence[Event]) -> list[Outcome]:
-        """Add published patents. Only one that was here as a filing is matched, to keep its result."""
-        states = read_states(self.index, (event.key for event in events))
-        reasons = [(event, refusal_to_load(event, states[event.key])) for event in events]
-        refused = [Outcome(event.id, "refused", None, reason) for event, reason in reasons if reason]
-        events = [as_published(event) for event, reason in reasons if not reason]
-        # With no result to bring up to date, a back file is spared the refresh and its second write.
-        is_news = self._holds_filings()
-        before, stored = self._store(events, wanted=False, is_news=is_news)
-        if not is_news and self._holds_filings():
-            published = [state.published for state in stored.values() if state.published]
-            update_with_retry(self.index, published, lambda document: replace(document, news=True))
-        return _outcomes(events, before, self._finish(stored)) + refused
-
-    def admit(self, events: Sequence[Event]) -> list[Outcome]:
-        """Only store the events. `run` admits all its input first, so that each filing finds the rest."""
-        return _outcomes(events, *self._store(events))
-
-    def report(self, events: Sequence[Event], arrived: int) -> list[Result]:
-        """A result made afresh for each event of a filing. All were admitted by the tick `arrived`."""
-        states = read_states(self.index, (event.key for event in events))
-        seen = Clock(self.index).now()
-        findings = self._analyse(self._subjects(states), seen)
-        self._index(findings, arrived)
-        # A filing's private text comes before its published one, and so wins here.
-        results = {finding.document.key: finding.result for finding in reversed(findings)}
-        # A withdrawn filing has no stored text. Its result is only printed.
-        if gone := [make_document("pending", event, None) for event in events if event.key not in results]:
-            self._read_texts(gone)
-            found = self._analyse([Subject(document, self.top) for document in gone], seen)
-            results |= {finding.document.key: finding.result for finding in found}
-        return [results[event.key].model_copy(update={"id": event.id}) for event in events]
-
-    def refresh(self) -> int:
-        """One bounded step towards up-to-date results. Returns how many documents it handled; 0 is done."""
-        with self.stage("refresh", whole=True):
-            news = list(islice(self.index.scan(flagged("news")), NEWS_PER_STEP))
-            if news:
-                announce(self.index, news, self.reranker.idf)
-            if len(news) == NEWS_PER_STEP:
-                return len(news)  # More are waiting, and would make the same results stale again.
-            [stale] = self.index.search([Query(RESULTS_PER_STEP, flagged("stale"))])
-            self._rank_again([match.summary.key for match in stale])
-            return len(news) + len(stale)
-
-    def catch_up(self, batch_size: int) -> Iterator[int]:
-        """One sweep over all that is waiting, which ends even while filings flow. Yields its progress."""
-        for news in batched(self.index.scan(flagged("news")), _NEWS_PER_SWEEP):
-            announce(self.index, news, self.reranker.idf)
-            yield len(news)
-        for stale in batched(self.index.scan(flagged("stale")), batch_size):
-            self._rank_again([document.key for document in stale])
-            yield len(stale)
-
     def close(self) -> None:
         self.index.close()
 
-    def _store(
-        self, events: Sequence[Event], *, wanted: bool = True, is_news: bool = True
-    ) -> tuple[dict[str, FilingState], dict[str, FilingState]]:
-        """Put each text on its side. Returns how the filings stood before, and how they stand now."""
-        by_key: dict[str, list[Event]] = defaultdict(list)
+    @property
+    def _options(self) -> RankOptions:
+        return RankOptions(self.top, self.rerank, self.office)
 
-        def plan(key: str, state: FilingState) -> Document | None:
-            has_text = any(event.type != "withdrawn" for event in by_key[key])
-            document = next_write(state, by_key[key], wanted=wanted and has_text)
-            if document and not is_news and not state.pending and document.side == "published":
-                document.news = False
-            return document
-
-        with self.stage("store"):
-            before = read_states(self.index, (event.key for event in events))
-            for event in as_stored(events, before):
-                by_key[event.key].append(event)
-            known = [document for state in before.values() for document in state if document]
-            after = write_until_consistent(
-                self.index, before, plan, lambda documents: self._read_texts(documents, known)
-            )
-            if withdrawn := [
-                now.unpublished.event for now in after.values() if now.unpublished and not now.current
-            ]:
-                remove_from_results(self.index, withdrawn)
-        return before, after
-
-    def _read_texts(self, documents: Sequence[Document], known: Sequence[Document] = ()) -> None:
-        """Give each new text its vector and effects. What a `known` document says is not encoded again."""
-        new = [document for document in documents if document.vector is None and not document.tombstone]
-        if not new:
-            return
-        with self.stage("encode"):
-            vectors = {embedding_text(old.event): old.vector for old in known if old.vector is not None}
-            texts = [embedding_text(document.event) for document in new]
-            if missing := list(dict.fromkeys(text for text in texts if text not in vectors)):
-                vectors.update(zip(missing, self.encoder.embed(missing), strict=True))
-            for document, text in zip(new, texts, strict=True):
-                document.vector = vectors[text]
-        with self.stage("effects"):
-            mark_effects(self.index, self.effects, new)
-
-    def _analyse(
-        self, subjects: Sequence[Subject], seen: int, *, keep_symbols: bool = False
-    ) -> list[Finding]:
-        kept = [subject.document.shown_result if keep_symbols else None for subject in subjects]
-        others = [subject.document for subject, old in zip(subjects, kept, strict=True) if old is None]
-        with ThreadPoolExecutor(1) as aside:
-            # The index finds the classifier's neighbours in the gaps that ranking leaves it.
-            samples = aside.submit(
-                with_neighbours, self.index, others, self.classifier.method.neighbour_counts
-            )
-            with self.stage("prior_art"):
-                rankings = rank_for_sides(self.index, self.reranker, subjects, self.rerank, self.office)
-            with self.stage("classify"):
-                classifications = iter(suggest_symbols(self.classifier, others, samples.result()))
-        findings = []
-        for subject, ranked, old in zip(subjects, rankings, kept, strict=True):
-            event, effects = subject.document.event, subject.document.effects
-            if old:
-                rest = old.model_copy(update={"models": old.models | {"matcher": self.reranker.name}})
-            else:
-                rest = Result(
-                    id=event.id, classification=next(classifications), effects=effects, models=self.models
-                )
-            findings.append(finding_of(subject, ranked, rest, seen))
-        return findings
-
-    def _index(self, findings: Sequence[Finding], arrived: int) -> dict[str, FilingState]:
-        with self.stage("index"):
-            return store_findings(self.index, findings, arrived)
-
-    def _finish(self, states: dict[str, FilingState]) -> dict[str, FilingState]:
-        subjects = [subject for subject in self._subjects(states) if subject.document.unfinished]
-        if not subjects:
-            return states
-        tick = Clock(self.index).tick()
-        return states | self._index(self._analyse(subjects, tick), tick)
-
-    def _rank_again(self, keys: Sequence[str]) -> None:
-        states = read_states(self.index, keys)
-        states = write_until_consistent(self.index, states, lambda _, state: next_write(state))
-        subjects = [
-            subject._replace(top=subject.document.freshness.top or self.top)
-            for subject in self._subjects(states)
-            if _is_stale(subject.document, states[subject.document.key])
-        ]
-        if subjects:
-            seen = Clock(self.index).now()
-            self._index(self._analyse(subjects, seen, keep_symbols=True), seen)
-
-    def _subjects(self, states: Mapping[str, FilingState]) -> list[Subject]:
-        return [
-            Subject(document, self.top, document.side == "pending" or state.unpublished is None)
-            for state in states.values()
-            for document in state.texts
-        ]
+    def _states(self, events: Sequence[Event]) -> dict[str, FilingState]:
+        return read_states(self.index, (event.key for event in events))
 
     def _holds_filings(self) -> bool:
-        return bool(self.index.search([Query(1, flagged("wanted"))])[0])
+        return bool(self.index.search([Query(1, NEEDS_RESULT)])[0])
 
+    def _prepare(self, events: Sequence[Event], states: dict[str, FilingState]) -> Batch:
+        batch = resolve_revisions(events, states)
+        encode(batch, self.encoder)
+        mark_batch_effects(batch, self.index, self.effects)
+        return batch
 
-def _is_stale(document: Document, state: FilingState) -> bool:
-    return document.stale or bool(state.office_copy and state.office_copy.stale)
+    def _store_in_backlog(self, batch: Batch, *, as_filings: bool) -> None:
+        """No queue repeats a command's events, so the backlog keeps what an interruption leaves undone."""
+        refresh_backlog(self.index).add(batch.changed)
+        store_texts(batch, self.index, as_filings=as_filings)
+        mark_affected_results(batch, self.index, self.reranker.idf)
 
+    def _give_results(self, batch: Batch, *, afresh: bool = False) -> None:
+        find_prior_art(batch, self.index, self.reranker, self._options, afresh=afresh)
+        classify_batch(batch, self.index, self.classifier, self.models)
+        store_results(batch, self.index)
 
-def _outcomes(
-    events: Sequence[Event], before: Mapping[str, FilingState], after: Mapping[str, FilingState]
-) -> list[Outcome]:
-    outcomes = []
-    counted = set()
-    for event in as_stored(events, before):
-        key = event.key
-        status: Status = "withdrawn" if event.type == "withdrawn" else "indexed"
-        was_done = before[key].holds(event) and not any(text.unfinished for text in before[key].texts)
-        if not after[key].holds(event):
-            status = "superseded"
-        elif was_done or (key, event.type) in counted:
-            status = "duplicate"
-        else:
-            counted.add((key, event.type))
-        document = after[key].current
-        reason = None
-        if event.type == "withdrawn" and status == "superseded" and document:
-            reason = (
-                f"not withdrawn: the withdrawal has revision {event.revision}, and revision "
-                f"{document.event.revision} is stored. Send it again with that revision, or with none"
-            )
-        outcomes.append(Outcome(event.id, status, document.shown_result if document else None, reason))
-    return outcomes
+    def _rank_unstored(self, events: Sequence[Event]) -> Batch:
+        batch = self._prepare(events, {event.key: FilingState() for event in events})
+        for text in batch.new_texts:
+            batch.states[text.key] = FilingState(pending=replace(text, needs_result=True))
+        find_prior_art(batch, self.index, self.reranker, self._options)
+        classify_batch(batch, self.index, self.classifier, self.models)
+        return batch

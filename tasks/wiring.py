@@ -6,10 +6,9 @@ from models.encoder import load_encoder
 from models.reranker.reranker import load_reranker
 from schemas.settings import Settings
 from search import open_index
-from tasks.pipeline import Pipeline
+from tasks.pipeline import Observer, Pipeline
 from tasks.stages.classify import load_classifier
 from tasks.stages.effects import load_effects
-from tasks.stopwatch import Observer, Stopwatch
 
 
 def open_pipeline(settings: Settings, *, download: bool = True, observe: Observer | None = None) -> Pipeline:
@@ -24,8 +23,9 @@ def open_pipeline(settings: Settings, *, download: bool = True, observe: Observe
         top=settings.top,
         rerank=settings.rerank,
         office=settings.office,
-        stage=Stopwatch(observe),
     )
+    if observe:
+        pipeline.observe = observe
     # A batch makes many small objects and few cycles. The collector need not keep walking the models.
     gc.freeze()
     gc.set_threshold(50_000)

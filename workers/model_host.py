@@ -11,7 +11,8 @@ from typing import TypeVar
 from schemas.errors import FormatError, ModelError, UnavailableError
 from schemas.event import Event
 from schemas.settings import Settings
-from tasks.pipeline import STAGES, Outcome, Pipeline
+from tasks.batch import Outcome
+from tasks.pipeline import STAGES, Pipeline
 from tasks.wiring import open_pipeline
 from workers import metrics
 from workers.logs import describe, log

@@ -22,8 +22,9 @@ def erase(
     from schemas.patents.numbers import document_key
     from schemas.settings import Settings
     from search import open_index
+    from search.storage.removal import erase_documents
     from search.storage.revisions import read_states
-    from tasks.upkeep.removal import erase_documents
+    from tasks.upkeep.effect_map import forget_filings
 
     settings = Settings()
     with closing(open_index(settings)) as index:
@@ -33,12 +34,15 @@ def erase(
         if not yes:
             confirm(f"Erase {', '.join(ids)}, with results and feedback, for good?", abort=True, err=True)
         erase_feedback(index, list(states))
-        erase_documents(index, [document.event for held in states.values() for document in held if document])
+        forget_filings(index, list(states))
+        erase_documents(
+            index, [document.summary for state in states.values() for document in state.documents]
+        )
     print(f"Erased {len(states):,}.", flush=True)
 
     # Only now, so that the erasure waits for no model.
-    from patsift.local import catch_up
+    from patsift.local import refresh_all
     from tasks.wiring import open_pipeline
 
     with closing(open_pipeline(settings)) as pipeline:
-        catch_up(pipeline, settings.batch_size)
+        refresh_all(pipeline)

@@ -36,7 +36,7 @@ def load(
         records.check()
         return
     settings = Settings()  # Before the slow imports, so that a wrong setting is refused at once.
-    from patsift.local import catch_up, load_back_file
+    from patsift.local import load_back_file, refresh_all
     from patsift.progress import say
     from tasks.wiring import open_pipeline
 
@@ -48,7 +48,7 @@ def load(
                 records.refuse(outcome.id, str(outcome.reason))
             elif outcome.reason:
                 say(f"patsift: {outcome.id}: {outcome.reason}")
-        catch_up(pipeline, settings.batch_size)
+        refresh_all(pipeline)
     others = {"duplicate": "already there", "superseded": "superseded", "withdrawn": "withdrawn"}
     notes = [f"{count:,} {others[status]}" for status, count in counts.items() if status in others]
     print("; ".join([f"Loaded {counts['indexed']:,}", *notes]) + ".")
@@ -79,7 +79,7 @@ def run(
     settings = Settings()
     if output:
         _refuse_to_overwrite(output, files)
-    from patsift.local import catch_up, run_filings
+    from patsift.local import refresh_all, run_filings
     from tasks.wiring import open_pipeline
 
     with closing(open_pipeline(settings)) as pipeline:
@@ -89,7 +89,7 @@ def run(
             for result in run_filings(pipeline, records, settings.batch_size):
                 lines.write(f"{result.model_dump_json()}\n".encode())
             lines.flush()
-        catch_up(pipeline, settings.batch_size)
+        refresh_all(pipeline)
     records.finish()
 
 
@@ -97,11 +97,19 @@ def show(id: Annotated[str, Argument(metavar="ID", help="The filing's id, in any
     """Print a filing's stored result as JSON."""
     from schemas.settings import Settings
     from search import open_index
+    from search.storage.backlog import refresh_backlog
     from search.storage.revisions import current
 
     id = id.encode(errors="surrogateescape").decode(errors="replace")  # As an ASCII locale passes it.
-    with closing(open_index(Settings(), encoder=None, dimensions=None)) as index:
+    settings = Settings()
+    with closing(open_index(settings)) as index:
         document = current(index, id)
+        if document and document.result and refresh_backlog(index).read([document.key]):
+            # Only a stale result pays for these slow imports.
+            from models.reranker.reranker import load_reranker
+            from tasks.upkeep.refresh import refreshed
+
+            document = refreshed(index, document, load_reranker(settings), settings)
     if document is None:
         raise PatsiftError(f"no result for {id}: it has not arrived, or was withdrawn")
     if document.unfinished:

@@ -62,14 +62,16 @@ def _queue(settings: "Settings") -> dict[str, Any]:
 
 def _index(settings: "Settings") -> dict[str, Any]:
     from search import open_index
-    from search.document import flagged
-    from search.index import Query
+    from search.storage.backlog import cluster_backlog, refresh_backlog
 
     with closing(open_index(settings)) as index:
         found = index.status()
-        stale = index.browse(Query(0, flagged("stale"))).total
+        waiting = {
+            "results_to_refresh": refresh_backlog(index).size(),
+            "filings_to_cluster": cluster_backlog(index).size(),
+        }
     sizes = {str(side): count for side, count in found.documents.items()}
-    facts = {"kind": found.kind, **sizes, "results_to_refresh": stale, "bytes": found.bytes}
+    facts = {"kind": found.kind, **sizes, **waiting, "bytes": found.bytes}
     return facts | {"encoder": found.encoder, "reindexing_to": found.reindexing_to}
 
 

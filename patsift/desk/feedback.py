@@ -84,12 +84,12 @@ def mark_document(
 def as_prior_art(index: Index, keys: Sequence[str]) -> dict[str, Document]:
     """Each live document as others may cite it: the published text, not a later amendment."""
     states = read_states(index, keys).items()
-    return {key: document for key, state in states if (document := state.published or state.current)}
+    return {key: document for key, state in states if (document := state.published or state.examiner_view)}
 
 
 def erase_feedback(index: Index, keys: Sequence[str]) -> None:
     """Delete the feedback on these documents, and the marks that other filings have on them."""
-    index.delete_records(NAMESPACE, keys)
+    index.delete_records(NAMESPACE, dict.fromkeys(keys))
 
     def drop_marks(feedback: Feedback) -> None:
         feedback.marks = [mark for mark in feedback.marks if document_key(mark.id) not in keys]
@@ -105,7 +105,7 @@ def all_feedback(index: Index) -> Iterator[tuple[Feedback, Document]]:
     records = index.read_records(NAMESPACE)
     for keys in batched(sorted(records), _FILINGS_PER_REQUEST):
         for key, state in read_states(index, keys).items():
-            if filing := state.current:
+            if filing := state.examiner_view:
                 yield _decode(records[key], filing.event.id), filing
 
 

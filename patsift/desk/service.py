@@ -6,11 +6,13 @@ import time
 from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from models.encoder import Encoder, load_encoder
+from models.reranker.reranker import Reranker, load_reranker
 from patsift.desk.claim_chart.chart import claim_chart
 from patsift.desk.filing_view import FilingView, Reference, build_filing_view
 from patsift.desk.search import SearchResults, count_by_current_cluster, ipc_filter, search
@@ -25,7 +27,9 @@ from search.document import ONE_COPY, Document
 from search.filters import OneOf
 from search.index import Query
 from search.prior_art.rules import PriorArtRules, rules_for
+from search.storage.backlog import refresh_backlog
 from tasks.upkeep.effect_map import ClusterView, effect_matrix, read_clusters
+from tasks.upkeep.refresh import refreshed
 
 _CACHED_CHARTS = 500
 _SECONDS_BETWEEN_RELOADS = 10
@@ -77,6 +81,20 @@ class Desk:
 
     def search(self, search_request: SearchRequest) -> SearchResults:
         return search(self.index, self._embed, self.clusters(), search_request, self._settings.office)
+
+    def is_stale(self, filing: Document) -> bool:
+        return bool(filing.result and refresh_backlog(self.index).read([filing.key]))
+
+    def up_to_date(self, filing: Document) -> Document:
+        """The filing, ranked again first if documents have arrived that may change its result."""
+        if not self.is_stale(filing):
+            return filing
+        with self._encoder_lock:
+            return refreshed(self.index, filing, self._reranker, self._settings)
+
+    @cached_property
+    def _reranker(self) -> Reranker:
+        return load_reranker(self._settings)
 
     def filing_view(self, filing: Document) -> FilingView:
         return build_filing_view(self.index, filing, self.rules(filing), self._chart)

@@ -16,7 +16,7 @@ from schemas.result import Hit
 from search.document import Document
 from search.index import Index
 from search.storage.revisions import current
-from tasks.stages.prior_art import rank_prior_art
+from tasks.stages.ranking import rank_prior_art
 
 MEASURES = ("nDCG@10", "recall@10", "recall@100")
 DEPTH = 100

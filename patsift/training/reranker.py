@@ -26,7 +26,7 @@ from schemas.settings import Settings
 from search.document import Document
 from search.index import Index
 from search.prior_art.retrieval import retrieve
-from tasks.stages.prior_art import split_by_language
+from tasks.stages.ranking import in_own_language
 
 Form = Literal["terms", "joint"]
 Judge = Callable[[Document, Document], bool | None]
@@ -155,7 +155,7 @@ def _shortlists(
     for batch in batched(tqdm(queries, "retrieving", mininterval=2), 64):
         retrieved = retrieve(index, batch, sides=["published"], idf=reranker.idf, citations=citations)
         for filing, found in zip(batch, retrieved, strict=True):
-            same_language, _ = split_by_language(filing, found.candidates)
+            same_language = in_own_language(filing, found.candidates)
             own = [one for one in same_language if one.summary.key not in left_out][:length]
             if missing := [one.summary.key for one in own if one.summary.key not in known]:
                 known.update(

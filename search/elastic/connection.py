@@ -7,10 +7,13 @@ passed on, and the client's own exception is never chained.
 import logging
 import re
 import ssl
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+import orjson
 from elastic_transport import ConnectionTimeout, NodeConfig, TlsError, TransportError
 from elasticsearch import ApiError, Elasticsearch
 from elasticsearch.serializer import OrjsonSerializer
@@ -22,12 +25,24 @@ from search.generations import GenerationClosedError
 Json = dict[str, Any]
 
 TIMEOUT_SECONDS = 60
+CONFLICT = "version_conflict_engine_exception"
 _CONNECTIONS = 16
+_START_SECONDS = 30
+_INDEX_SETTINGS = {
+    "auto_expand_replicas": "0-1",
+    # Each query pays for each segment, and each batch adds two, so merge sooner than the default would.
+    "merge.policy.floor_segment": "32mb",
+    "merge.policy.segments_per_tier": 4,
+}
 _FIELD = re.compile(r"failed to parse field \[([\w.]{1,60})\]")
 
 
 class AlreadyExistsError(UnavailableError):
     """Another process created the index first."""
+
+
+class MissingIndexError(GenerationClosedError):
+    """A reindex has replaced the index, or someone has deleted it."""
 
 
 class Connection:
@@ -101,11 +116,33 @@ class Connection:
                 return
             after = hits[-1]["sort"]
 
-    def delete(self, targets: Sequence[tuple[str, str]]) -> None:
-        """Delete each index's document of this id, if there is one."""
-        operations = [{"delete": {"_index": index, "_id": id_}} for index, id_ in targets]
-        for item in self.ask(self.client.bulk, operations=operations, refresh=True)["items"]:
-            self.complete(item["delete"])
+    def describe(self, prefix: str) -> dict[str, tuple[set[str], Json]]:
+        """For each index with a name or alias that starts so: all its names, and its `_meta`."""
+        found = self.ask(
+            self.client.indices.get,
+            index=f"{prefix}*",
+            expand_wildcards=["open", "closed"],
+            filter_path=["*.aliases", "*.mappings._meta", "*.settings.index.uuid"],
+        )
+        return {
+            name: ({name, *index.get("aliases", ())}, index.get("mappings", {}).get("_meta", {}))
+            for name, index in found.items()
+        }
+
+    def create_index(self, name: str, mapping: Json, shards: int = 1) -> None:
+        """Return once it answers. Aliases come afterwards, so that nobody finds an index that is starting."""
+        settings = _INDEX_SETTINGS | {"number_of_shards": shards}
+        with suppress(AlreadyExistsError):
+            self.ask(self.client.indices.create, index=name, mappings=mapping, settings=settings)
+        deadline = time.monotonic() + _START_SECONDS
+        while True:
+            try:
+                self.ask(self.client.count, index=name)
+                return
+            except UnavailableError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
 
     def failure(self, error: Any, status: int | None, *, document: str | None = None) -> PatsiftError:
         """Judge by the error's type: a full disk and a bad document can share a status."""
@@ -115,8 +152,8 @@ class Connection:
         if "resource_already_exists_exception" in kinds:
             return AlreadyExistsError(f"{server} already has this index.")
         if "index_not_found_exception" in kinds:
-            return GenerationClosedError(
-                f"{server} no longer has an index of patsift's. Restore it, or delete patsift-* and restart."
+            return MissingIndexError(
+                f"{server} no longer has an index of patsift's. Restore it from a snapshot."
             )
         if "cluster_block_exception" in kinds:
             return GenerationClosedError(
@@ -139,6 +176,28 @@ class Connection:
 
     def close(self) -> None:
         self.client.close()
+
+
+def position_of(hit: Json) -> str:
+    return f"{hit['_seq_no']}-{hit['_primary_term']}"
+
+
+def only_at(version: str | None) -> Json:
+    """The condition for a bulk action that succeeds only at this version, which ends in a `position_of`."""
+    if version is None:
+        return {}
+    sequence, term = version.rpartition(":")[2].split("-")
+    return {"if_seq_no": int(sequence), "if_primary_term": int(term)}
+
+
+def bulk_lines(alias: str, id_: str, version: str | None, source: Json) -> bytes:
+    """A write that succeeds only at this version. None means that the document is new."""
+    action = {"create" if version is None else "index": {"_index": alias, "_id": id_, **only_at(version)}}
+    return orjson.dumps(action) + b"\n" + orjson.dumps(source)
+
+
+def alias_action(index: str, alias: str, **options: object) -> Json:
+    return {"add": {"index": index, "alias": alias, "is_write_index": True, **options}}
 
 
 def _kinds(error: Any) -> list[str]:

@@ -5,8 +5,8 @@ from collections.abc import Generator, Iterator, Sequence
 import orjson
 
 from schemas.batches import batched
-from search.document import SIDES, Document, Side
-from search.elastic.connection import Connection, Json
+from search.document import SIDES, Address, Document, Side
+from search.elastic.connection import CONFLICT, Connection, Json, bulk_lines, position_of
 from search.elastic.mapping import (
     FIELDS,
     IS_TOMBSTONE,
@@ -19,29 +19,14 @@ from search.elastic.mapping import (
 from search.elastic.queries import compile_filter, counting_body, search_body
 from search.filters import EVERYTHING, Filter
 from search.generations import Cursor, Generation
-from search.index import DEEPEST_MATCH, FACET_SIZE, Address, Match, Page, Query
+from search.index import DEEPEST_MATCH, FACET_SIZE, Match, Page, Query
 
-CONFLICT = "version_conflict_engine_exception"
 _BULK_BYTES = 8 * 2**20
 _GETS_AT_ONCE = 1000
 _SEARCHES_AT_ONCE = 256
 _SCAN_PAGE = 256
 _SUMMARY, _KEY = FIELDS["card"], FIELDS["key"]
 _NO_SOURCE = {"stored_fields": "_none_"}
-
-
-def position_of(hit: Json) -> str:
-    return f"{hit['_seq_no']}-{hit['_primary_term']}"
-
-
-def bulk_lines(alias: str, id_: str, version: str | None, source: Json) -> bytes:
-    """A write that succeeds only at this version, which ends in a `position_of`. None means new."""
-    action, target = "create", {"_index": alias, "_id": id_}
-    condition = {}
-    if version is not None:
-        sequence, term = version.rpartition(":")[2].split("-")
-        action, condition = "index", {"if_seq_no": int(sequence), "if_primary_term": int(term)}
-    return orjson.dumps({action: target | condition}) + b"\n" + orjson.dumps(source)
 
 
 class ElasticStore:
@@ -87,7 +72,11 @@ class ElasticStore:
         return stored
 
     def delete(self, addresses: Sequence[Address]) -> None:
-        self._connection.delete([(self._aliases[side], document_id(key)) for side, key in addresses])
+        operations = [
+            {"delete": {"_index": self._aliases[side], "_id": document_id(key)}} for side, key in addresses
+        ]
+        for item in self._ask(self._client.bulk, operations=operations, refresh=True)["items"]:
+            self._connection.complete(item["delete"])
 
     def refresh(self) -> None:
         self._ask(self._client.indices.refresh, index=self._names(SIDES))
@@ -180,6 +169,14 @@ class ElasticStore:
         if not self._ask(indices.add_block, index=",".join(names), block="write")["acknowledged"]:
             raise self._connection.failure({"type": "write_block_not_acknowledged"}, None)
         self._ask(indices.flush, index=names)
+
+    def check_writable(self) -> None:
+        # The pattern covers the records' indexes too. A full disk shows as a block of this kind.
+        found = self._ask(self._client.indices.get_settings, index="patsift-*", name="index.blocks.*")
+        for index in found.values():
+            blocks = index["settings"]["index"]["blocks"]
+            if any(blocks.get(kind) == "true" for kind in ("write", "read_only", "read_only_allow_delete")):
+                raise self._connection.failure({"type": "cluster_block_exception"}, None)
 
     def counts(self, *, tombstones: bool) -> dict[Side, int]:
         self.refresh()

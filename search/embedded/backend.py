@@ -1,17 +1,14 @@
-"""The embedded index's folder: a catalogue of generations and notes, and one file for each generation."""
+"""The embedded index's folder: a catalogue of generations and records, and one file for each generation."""
 
 import sqlite3
 import threading
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-import orjson
-
 from search.embedded.database import Database
+from search.embedded.records import EmbeddedRecords
 from search.embedded.store import SCHEMA, EmbeddedStore
 from search.generations import Generation, GenerationClosedError, Generations
-from search.index import Record
 
 _CATALOGUE = """
 CREATE TABLE generations (name TEXT PRIMARY KEY, encoder TEXT, dimensions INTEGER, live INTEGER) STRICT;
@@ -20,12 +17,12 @@ CREATE TABLE notes (shelf TEXT, key TEXT, version INTEGER, body TEXT, PRIMARY KE
 _REPLACED = "A reindex has replaced these documents. Try again."
 
 
-class EmbeddedBackend:
+class EmbeddedBackend(EmbeddedRecords):
     kind = "embedded"
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._catalogue = Database(folder / "catalogue.db", _CATALOGUE)
+        super().__init__(Database(folder / "catalogue.db", _CATALOGUE))
         self._stores: dict[Generation, EmbeddedStore] = {}
         self._lock = threading.Lock()
 
@@ -65,31 +62,6 @@ class EmbeddedBackend:
         with self._catalogue.transaction(write=True) as sql:
             sql.execute("DELETE FROM generations WHERE name = ? AND NOT live", [draft.name])
         self._remove_unlisted_files()
-
-    def read_records(self, namespace: str, keys: Sequence[str] | None = None) -> dict[str, Record]:
-        select, values = "SELECT key, body, version FROM notes WHERE shelf = ?", [namespace]
-        if keys is not None:
-            select += " AND key IN (SELECT value FROM json_each(?))"
-            values.append(orjson.dumps(list(keys)).decode())
-        with self._catalogue.transaction() as sql:
-            return {key: Record(body, str(version)) for key, body, version in sql.execute(select, values)}
-
-    def write_record(self, namespace: str, key: str, note: Record) -> bool:
-        values = {"shelf": namespace, "key": key, "body": note.body, "version": note.version}
-        statement = (
-            "INSERT OR IGNORE INTO notes VALUES (:shelf, :key, 1, :body)"
-            if note.version is None
-            else "UPDATE notes SET body = :body, version = version + 1"
-            " WHERE shelf = :shelf AND key = :key AND version = :version"
-        )
-        with self._catalogue.transaction(write=True) as sql:
-            return sql.execute(statement, values).rowcount == 1
-
-    def delete_records(self, namespace: str, keys: Sequence[str]) -> None:
-        with self._catalogue.transaction(write=True) as sql:
-            sql.executemany(
-                "DELETE FROM notes WHERE shelf = ? AND key = ?", [(namespace, key) for key in keys]
-            )
 
     def close(self) -> None:
         for store in self._stores.values():

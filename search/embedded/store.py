@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 import orjson
 import zstandard
 
-from search.document import SIDES, Document, Side
+from search.document import SIDES, Address, Document, Side
 from search.embedded.database import Database
 from search.embedded.vocabulary import Vocabulary
 from search.entries import Entry, make_entry, unpack_vector
 from search.filters import EVERYTHING, Filter
 from search.generations import Cursor, Generation, GenerationClosedError
-from search.index import Address, Match, Page, Query
+from search.index import Match, Page, Query
 
 if TYPE_CHECKING:
     from search.embedded.searcher import Searcher
@@ -83,8 +83,7 @@ class EmbeddedStore:
             self._vocabulary.forgetting_on_error(),
             self._transaction(write=True) as sql,
         ):
-            if sql.execute("SELECT frozen FROM state").fetchone()[0]:
-                raise GenerationClosedError("A reindex has frozen the index. Run `patsift reindex` again.")
+            _refuse_if_frozen(sql)
             bags = self._vocabulary.pack(sql, [" ".join(entry.source["terms"].values()) for entry in entries])
             first = _last_sequence(sql) + 1
             versions = [
@@ -147,6 +146,10 @@ class EmbeddedStore:
         with self._transaction(write=True) as sql:
             sql.execute("UPDATE state SET frozen = ?", [frozen])
 
+    def check_writable(self) -> None:
+        with self._transaction() as sql:
+            _refuse_if_frozen(sql)
+
     def counts(self, *, tombstones: bool) -> dict[Side, int]:
         select = "SELECT side, count(*) FROM entries WHERE key > '' AND (? OR NOT tombstone) GROUP BY side"
         with self._transaction() as sql:
@@ -203,3 +206,8 @@ class EmbeddedStore:
 
 def _last_sequence(sql: sqlite3.Connection) -> int:
     return int(sql.execute("SELECT max(sequence) FROM entries").fetchone()[0] or 0)
+
+
+def _refuse_if_frozen(sql: sqlite3.Connection) -> None:
+    if sql.execute("SELECT frozen FROM state").fetchone()[0]:
+        raise GenerationClosedError("A reindex has frozen the index. Run `patsift reindex` again.")

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from schemas.batches import batched
-from search.document import ONE_COPY, Document, DocumentSummary, Side
-from search.filters import AllOf, OneOf
+from search.document import ONE_COPY, Document, DocumentSummary, Side, related_to
+from search.filters import AllOf
 from search.index import Index, Query
 
 _KEYS_PER_QUERY = 200
@@ -17,7 +17,7 @@ def members_by_key(
 ) -> dict[str, list[DocumentSummary]]:
     """The documents that have or claim each key, whatever their dates."""
     queries = [
-        Query(_MEMBERS_PER_QUERY, AllOf([OneOf("kin", some), ONE_COPY]), sides)
+        Query(_MEMBERS_PER_QUERY, AllOf([related_to(some), ONE_COPY]), sides)
         for some in batched(sorted(set(keys)), _KEYS_PER_QUERY)
     ]
     summaries = {
@@ -55,7 +55,7 @@ def related_keys(
 def _certain_keys(member: DocumentSummary) -> list[str]:
     """With no office, a bare application number has a key for every office, and most name strangers."""
     family_keys = [key for key in member.family_keys if member.office or not key.startswith("application:")]
-    return [*family_keys, *member.priorities]
+    return [*family_keys, *member.priority_keys]
 
 
 def first_of_each_family(summaries: Iterable[DocumentSummary]) -> list[DocumentSummary]:

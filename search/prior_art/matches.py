@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from schemas.patents.timing import cutoff_of
+from search.document import related_to
 from search.filters import AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import Match, Query
 from search.prior_art.families import first_of_each_family
@@ -44,7 +45,7 @@ class MatchList:
         conditions: list[Filter] = []
         sizes = Counter(key for summary in summaries for key in summary.related_keys)
         if large := sorted(key for key, size in sizes.items() if size > _LARGE_FAMILY):
-            conditions.append(Not(OneOf("kin", large)))
+            conditions.append(Not(related_to(large)))
         if cutoff := cutoff_of(self._rules.dates):
             if timings["same_day"] > len(summaries) / 6:
                 conditions.append(Not(Between("filing_date", cutoff, cutoff)))

@@ -25,11 +25,6 @@ class Scale(NamedTuple):
         """For a document in the other language, which only its meaning can find."""
         return self._replace(least_cosine=-1).relevance(cosine + _TRANSLATION_DISTANCE)
 
-    def match_for(self, relevance: float) -> float:
-        """The BM25 score with which a document that is not among the nearest reaches this relevance."""
-        words = (relevance - _PER_COSINE * self.least_cosine) / _PER_GOOD_MATCH
-        return max(words * self.good_match, self.least_match)
-
 
 def citation_boost(trust: float) -> float:
     """For the summed trust in the patents that cited a document."""

@@ -10,7 +10,7 @@ from schemas.patents.timing import Citability
 from schemas.result import Views
 from schemas.text.normalise import Language
 from schemas.text.terms import VIEW_WEIGHTS, terms_of, without_numbers
-from search.document import SIDES, Document, DocumentSummary, Side, ViewTerms
+from search.document import SIDES, Document, DocumentSummary, Side, ViewTerms, related_to
 from search.filters import AllOf, Filter, Not, OneOf
 from search.index import Index, Match, Query
 from search.prior_art.families import first_of_each_family
@@ -19,7 +19,7 @@ from search.prior_art.relevance import Scale, citation_boost
 from search.prior_art.rules import PriorArtRules, rules_for
 
 Idf = Callable[[str], float]
-# For each cited document's key of kinship, the patents that cited it, and how far each is trusted.
+# For each cited document's family key, the patents that cited it, and how far each is trusted.
 Citers = dict[str, dict[DocumentSummary, float]]
 
 DEPTH = 150
@@ -31,7 +31,7 @@ _BEST_FEW = 10
 # In a small index even the best are poor, so a good match is at least this share of a full one.
 # Chinese texts share far fewer character pairs than English ones share stems.
 _LEAST_GOOD_MATCH: dict[Language, float] = {"en": 0.12, "zh": 0.05}
-# The most that BM25 gives for one term, in units of its rarity.
+# The most that BM25 gives for one term, in units of its IDF.
 _BM25_CEILING = 2.2
 
 _CITING_PATENTS = 30
@@ -41,7 +41,7 @@ _CITING_REACH, _CITING_FADE = 2.5, 2.0
 _UNRELATED = 7.5
 # The more documents a patent cites, the less it says about each.
 _USUAL_CITATIONS = 3
-_MOST_REMEMBERED, _MOST_AWAITED = 150, 20
+_MOST_LOOKED_UP, _MOST_MISSING = 150, 20
 
 
 @dataclass
@@ -57,9 +57,9 @@ class Candidate:
 class Retrieved(NamedTuple):
     rules: PriorArtRules
     candidates: list[Candidate]  # Best first.
-    cited_but_missing: list[str]  # Keys of kinship for what similar patents cited, and the index lacks.
-    scale: Scale
-    spare_boost: float  # The most that citations would add to an arrival that is not awaited.
+    cited_but_missing: list[str]  # Family keys of what similar patents cited, and the index lacks.
+    by_vector: list[Match]  # The lists that the candidates came from.
+    by_words: list[Match]
 
 
 def query_terms(text: str | ViewTerms, limit: int = QUERY_TERMS, idf: Idf | None = None) -> dict[str, float]:
@@ -93,11 +93,8 @@ def retrieve(
     for search in searches:
         search.fuse()
     if citations:
-        _recall_citations(index, searches)
-    return [
-        Retrieved(one.rules, one.best_first(), one.cited_but_missing, one.scale, one.spare_boost)
-        for one in searches
-    ]
+        _add_earlier_citations(index, searches)
+    return [search.retrieved() for search in searches]
 
 
 def _fill(index: Index, lists: Sequence[MatchList]) -> None:
@@ -115,7 +112,7 @@ class _Search:
     ) -> None:
         self.filing, self.rules = filing, rules
         self.cited_but_missing: list[str] = []
-        self.scale, self.spare_boost = Scale(), 0.0
+        self.scale = Scale()
         self._sides = sides
         self._found: dict[str, Candidate] = {}
         self._language = language = filing.event.language
@@ -169,7 +166,7 @@ class _Search:
 
     def look_up(self, citers: Citers) -> Query:
         """For the most cited of the documents that no list has found."""
-        return self._by_meaning(DEPTH, OneOf("kin", self._unfound(citers)[:_MOST_REMEMBERED]))
+        return self._by_meaning(DEPTH, related_to(self._unfound(citers)[:_MOST_LOOKED_UP]))
 
     def _unfound(self, citers: Citers) -> list[str]:
         found = {key for candidate in self._found.values() for key in candidate.summary.family_keys}
@@ -181,10 +178,7 @@ class _Search:
             if not citers.keys().isdisjoint(summary.family_keys):
                 # However far its text is, it starts level with the end of the lists.
                 self._add(summary, cosine, self.scale.relevance(cosine))
-        absent = self._unfound(citers)
-        self.cited_but_missing = absent[:_MOST_AWAITED]
-        if len(absent) > _MOST_AWAITED:
-            self.spare_boost = citation_boost(sum(citers[absent[_MOST_AWAITED]].values()))
+        self.cited_but_missing = self._unfound(citers)[:_MOST_MISSING]
         for candidate in self._found.values():
             if citers.keys().isdisjoint(candidate.summary.family_keys):
                 continue
@@ -196,14 +190,20 @@ class _Search:
             candidate.cited_by = sorted(trust, key=lambda summary: -trust[summary])
             candidate.relevance += citation_boost(sum(trust.values()))
 
+    def retrieved(self) -> Retrieved:
+        by_vector = [*self._near.matches, *self._foreign.matches]
+        return Retrieved(
+            self.rules, self.best_first(), self.cited_but_missing, by_vector, self._worded.matches
+        )
+
     def best_first(self) -> list[Candidate]:
         return sorted(
             self._found.values(), key=lambda candidate: (-candidate.relevance, candidate.summary.key)
         )
 
 
-def _recall_citations(index: Index, searches: Sequence[_Search]) -> None:
-    """The office's memory: what was cited against similar patents is likely to be cited again."""
+def _add_earlier_citations(index: Index, searches: Sequence[_Search]) -> None:
+    """What was cited against similar patents is likely to be cited again."""
     citing = {search: summaries for search in searches if (summaries := search.citing())}
     if not citing:
         return

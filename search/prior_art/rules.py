@@ -17,8 +17,8 @@ from schemas.patents.timing import (
     cutoff_of,
     last_undated_publication,
 )
-from search.document import ONE_COPY, SIDES, Document, DocumentSummary, Side
-from search.filters import CITABLE_FROM, AllOf, Between, Filter, Not, OneOf
+from search.document import ONE_COPY, SIDES, Document, DocumentSummary, Side, related_to
+from search.filters import CITABLE_FROM, AllOf, Between, Filter, Not
 from search.index import Index
 from search.prior_art.families import related_keys
 
@@ -37,7 +37,7 @@ class PriorArtRules:
     @property
     def filter(self) -> Filter:
         """It also passes another office's filings of the same day, which `citability` then refuses."""
-        return AllOf([citable_against(self.dates), Not(OneOf("kin", sorted(self.related_keys)))])
+        return AllOf([citable_against(self.dates), Not(related_to(self.related_keys))])
 
     def citability(self, other: DocumentSummary) -> Citability | None:
         if not self.related_keys.isdisjoint(other.related_keys):

@@ -1,7 +1,7 @@
-"""Which text of a filing stands on which side, whatever the order of its events.
+"""Which text of a filing is stored on which side, whatever the order of its events.
 
-Each side keeps a maximum: the published side the best `published` event, the pending side the best other
-event, for as long as that outranks the published one. Maxima depend on neither order nor repetition.
+The published side keeps the best `published` event. The pending side keeps the best other event, for as
+long as that outranks the published one. So neither the order of events nor their repetition matters.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from schemas.event import EVENT_TYPES, Event
 from schemas.patents.numbers import document_key
-from search.document import SIDES, Document, Side, ViewTerms, make_document
+from search.document import SIDES, Document, ViewTerms, make_document
 from search.index import Index
 
 
@@ -22,8 +22,12 @@ class FilingState(NamedTuple):
     pending: Document | None = None
 
     @property
+    def documents(self) -> list[Document]:
+        return [document for document in self if document]
+
+    @property
     def unpublished(self) -> Document | None:
-        """The unpublished filing, amendment or withdrawal that has the last word, if one does."""
+        """The unpublished filing, amendment or withdrawal, if that is the latest revision."""
         published, pending = self
         if pending is None or pending.event.type == "published":
             return None
@@ -38,18 +42,36 @@ class FilingState(NamedTuple):
         return None
 
     @property
-    def current(self) -> Document | None:
+    def examiner_view(self) -> Document | None:
         """What the office's examiners see."""
-        private = self.unpublished
-        return private if private and not private.tombstone else self.office_copy or self.published
+        unpublished = self.unpublished
+        return (
+            unpublished if unpublished and not unpublished.tombstone else self.office_copy or self.published
+        )
 
     @property
-    def texts(self) -> list[Document]:
-        """The documents that each need a result of their own."""
-        return [document for document in (self.unpublished, self.published) if document and document.wanted]
+    def needing_results(self) -> list[Document]:
+        """The texts that each have a result of their own, the latest first."""
+        return [text for text in (self.unpublished, self.published) if text and text.needs_result]
+
+    @property
+    def unfinished(self) -> bool:
+        return any(text.unfinished for text in self.needing_results)
 
     def holds(self, event: Event) -> bool:
         return any(document and document.event == event for document in (self.unpublished, self.published))
+
+
+def read_states(index: Index, keys: Iterable[str]) -> dict[str, FilingState]:
+    keys = list(dict.fromkeys(keys))
+    found = index.get([(side, key) for key in keys for side in SIDES])
+    return {key: FilingState(found.get(("published", key)), found.get(("pending", key))) for key in keys}
+
+
+def current(index: Index, id_: str) -> Document | None:
+    """The filing with this id in any spelling, as the office's examiners see it. Not for the public."""
+    key = document_key(id_)
+    return read_states(index, [key])[key].examiner_view
 
 
 def precedence(event: Event) -> tuple[int, int]:
@@ -91,80 +113,91 @@ def as_published(event: Event) -> Event:
     return event if event.type == "withdrawn" else event.model_copy(update={"type": "published"})
 
 
-def next_write(state: FilingState, events: Sequence[Event] = (), *, wanted: bool = False) -> Document | None:
-    """The next document to store so that the filing reflects `events`, or None once it does.
+def new_documents(state: FilingState, events: Sequence[Event]) -> list[Document]:
+    """A document for each of one filing's events that wins its side and is not stored yet."""
+    stored = [document.event for document in (state.published, state.unpublished) if document]
+    documents = []
+    for event in _winners([*stored, *events]):
+        if event is None or event in stored:
+            continue
+        if event.type == "withdrawn":
+            documents.append(_tombstone(event))
+        else:
+            documents.append(
+                make_document("published" if event.type == "published" else "pending", event, None)
+            )
+    return documents
 
-    The published side goes first, so that a crash between two writes never loses the only copy. A document
-    with new text comes back with no vector. With no events, it mends what a crash or a race left half done.
+
+def next_write(
+    state: FilingState, new: Sequence[Document] = (), *, needs_result: bool = False
+) -> Document | None:
+    """The next document to store so that the filing reflects the `new` ones, or None once it does.
+
+    The published side goes first, so that a crash between two writes never loses the only copy. With
+    nothing new, it mends what a crash or a race left half done.
     """
     published, pending = state
-    held = [document.event for document in (published, state.unpublished) if document]
-    public = _best(event for event in (*held, *events) if event.type == "published")
-    private = _best(event for event in (*held, *events) if event.type != "published")
-    wanted = wanted or any(document.wanted for document in state if document)
+    candidates = [document for document in (published, state.unpublished, *new) if document]
+    public, unpublished = _winners([document.event for document in candidates])
+    needs_result = needs_result or any(document.needs_result for document in state.documents)
+
+    def store(event: Event, needs_result: bool) -> Document:
+        document = next(document for document in new if document.event is event)
+        needs_result = needs_result and not document.tombstone
+        return _replacing(
+            state, replace(document, needs_result=needs_result, hidden_until_result=needs_result)
+        )
 
     if public and (published is None or published.event != public):
-        return _successor(state, "published", public, wanted=wanted)
-    if published and wanted and not published.wanted:
-        return replace(published, wanted=True)
-
-    if private and (public is None or precedence(private) > precedence(public)):
-        if pending is None or pending.event != private:
-            if private.type == "withdrawn":
-                return tombstone(state, private)
-            return _successor(state, "pending", private, wanted=True)
-        if public and can_be_hit(pending):
-            return replace(pending, excluded_from_hits=True, news=True, arrived=None)
-    elif public and pending and not pending.tombstone and pending.event != public:
-        return tombstone(state, public)
+        return store(public, needs_result)
+    if published and needs_result and not published.needs_result:
+        return replace(published, needs_result=True)
+    if unpublished and (pending is None or pending.event != unpublished):
+        return store(unpublished, True)
+    if unpublished and public and pending and pending.can_be_hit:
+        return replace(pending, excluded_from_hits=True)
+    if not unpublished and public and pending and not pending.tombstone and pending.event != public:
+        return clearing_pending_side(state)
     return None
 
 
-def can_be_hit(document: Document) -> bool:
-    return not (document.tombstone or document.excluded_from_hits)
-
-
-def tombstone(state: FilingState, event: Event) -> Document:
-    """What stays on the pending side, so that a late event cannot revive the filing."""
-    return _succeed(state, Document("pending", event, ViewTerms("", "", ""), None, tombstone=True))
-
-
-def office_copy_of(state: FilingState, published: Document) -> Document:
-    copy = replace(published, side="pending", excluded_from_hits=True, result=None, arrived=None)
-    return _succeed(state, copy)
-
-
-def _successor(state: FilingState, side: Side, event: Event, *, wanted: bool) -> Document:
-    excluded_from_hits = side == "pending" and state.published is not None
-    return _succeed(
-        state, replace(make_document(side, event, None), wanted=wanted, excluded_from_hits=excluded_from_hits)
+def clearing_pending_side(state: FilingState) -> Document:
+    """A tombstone for the pending side of a filing whose latest revision is published."""
+    assert state.published
+    event = state.published.event
+    return _replacing(
+        state, _tombstone(Event.model_construct(type=event.type, id=event.id, revision=event.revision))
     )
 
 
-def _succeed(state: FilingState, document: Document) -> Document:
-    """Give a document what outlives the one that it replaces."""
+def new_office_copy(state: FilingState) -> Document:
+    assert state.published
+    return _replacing(state, replace(state.published, side="pending", result=None))
+
+
+def _winners(events: Sequence[Event]) -> tuple[Event | None, Event | None]:
+    """The events for the published and the pending side. At a tie the later in the list wins."""
+    latest_first = events[::-1]
+    public = max((event for event in latest_first if event.type == "published"), key=precedence, default=None)
+    best = max(latest_first, key=precedence, default=None)
+    return public, None if best is public else best
+
+
+def _tombstone(event: Event) -> Document:
+    return Document("pending", event, ViewTerms("", "", ""), None, tombstone=True)
+
+
+def _replacing(state: FilingState, document: Document) -> Document:
+    """The document as it must be written over its side's.
+
+    The examiner's review and the map's having learned from it are facts about the filing, so they carry over.
+    """
     old = state.published if document.side == "published" else state.pending
     return replace(
         document,
         version=old.version if old else None,
+        excluded_from_hits=document.side == "pending" and state.published is not None,
         in_cluster_map=bool(old and old.in_cluster_map),
-        reviewed=any(other.reviewed for other in state if other),
-        news=can_be_hit(document) or bool(old and (old.news or can_be_hit(old))),
+        reviewed=any(other.reviewed for other in state.documents),
     )
-
-
-def _best(events: Iterable[Event]) -> Event | None:
-    # max() keeps the first of equals, and a tie goes to the event processed later.
-    return max(reversed(list(events)), key=precedence, default=None)
-
-
-def read_states(index: Index, keys: Iterable[str]) -> dict[str, FilingState]:
-    keys = list(dict.fromkeys(keys))
-    found = index.get([(side, key) for key in keys for side in SIDES]) if keys else {}
-    return {key: FilingState(found.get(("published", key)), found.get(("pending", key))) for key in keys}
-
-
-def current(index: Index, id_: str) -> Document | None:
-    """The filing with this id in any spelling, as the office's examiners see it. Not for the public."""
-    key = document_key(id_)
-    return read_states(index, [key])[key].current

@@ -15,27 +15,29 @@ def write_until_consistent(
     index: Index,
     states: Mapping[str, FilingState],
     plan: Callable[[str, FilingState], Document | None],
-    prepare: Callable[[list[Document]], None] | None = None,
+    *,
+    refresh: bool = True,
 ) -> dict[str, FilingState]:
-    """Write what `plan` asks for each filing until it asks for nothing, and return how they then stand.
+    """Write what `plan` asks for each filing until it asks for nothing, and return the final states.
 
     No write spans both sides. So each is followed by a fresh look at the other side: of two workers that
     write one side each, at least one then sees both, and its plan puts them in order.
     """
-    settled = dict(states)
-    active = list(settled)
+    states = dict(states)
+    active = list(states)
     for _ in range(MOST_ROUNDS):
-        writes = {key: document for key in active if (document := plan(key, settled[key]))}
+        writes = {key: document for key in active if (document := plan(key, states[key]))}
         if not writes:
-            return settled
-        documents = list(writes.values())
-        if prepare:
-            prepare(documents)
-        stored = zip(writes.items(), index.write(documents), strict=True)
-        known = {(document.side, key): document for (key, document), is_stored in stored if is_stored}
+            return states
+        stored = index.write(list(writes.values()), refresh=refresh)
+        known = {
+            (document.side, key): document
+            for (key, document), is_stored in zip(writes.items(), stored, strict=True)
+            if is_stored
+        }
         known |= index.get([(side, key) for key in writes for side in SIDES if (side, key) not in known])
         for key in writes:
-            settled[key] = FilingState(known.get(("published", key)), known.get(("pending", key)))
+            states[key] = FilingState(known.get(("published", key)), known.get(("pending", key)))
         active = list(writes)
     raise UnavailableError(_CONTENDED)
 
@@ -46,7 +48,7 @@ def update_with_retry(
     """Store `change` of each document, reading it again after a conflict. None leaves it as it is."""
     for _ in range(MOST_ROUNDS):
         changed = [new for document in documents if (new := change(document))]
-        stored = index.write(changed) if changed else []
+        stored = index.write(changed)
         lost = [
             document.address for document, is_stored in zip(changed, stored, strict=True) if not is_stored
         ]

@@ -13,6 +13,7 @@ from search.document import Document
 from search.filters import OneOf
 from search.index import Index, Match, Query
 from search.prior_art.retrieval import query_terms
+from tasks.batch import Batch, timed
 
 _CLASSIFIED = OneOf("ipc_path", tuple("ABCDEFGH"))
 # Kin are dropped after the search, so that every query has the same filter and a server can cache it.
@@ -22,6 +23,15 @@ _QUERY_TERMS = 40
 
 def load_classifier(settings: Settings, encoder: Encoder) -> Classifier:
     return open_classifier(settings, encoder.name)
+
+
+@timed("classify")
+def classify_batch(batch: Batch, index: Index, classifier: Classifier, models: dict[str, str]) -> None:
+    """Classify each ranked text that has no symbols yet. `models` names what made its result."""
+    if texts := [ranked for ranked in batch.ranked if ranked.classification is None]:
+        classifications = classify(index, classifier, [ranked.document for ranked in texts])
+        for ranked, classification in zip(texts, classifications, strict=True):
+            ranked.classification, ranked.models = classification, models
 
 
 def classify(index: Index, classifier: Classifier, filings: Sequence[Document]) -> list[Classification]:

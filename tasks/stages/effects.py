@@ -12,20 +12,27 @@ from schemas.effects import Effect, Effects
 from schemas.settings import Settings
 from search.document import Document
 from search.index import Index
+from tasks.batch import Batch, timed
 from tasks.upkeep.effect_map import read_map
 
-__all__ = ["EffectModel", "effects_of", "load_effects", "mark_effects", "read_effects"]
+__all__ = ["EffectModel", "effects_of", "load_effects", "mark_batch_effects", "mark_effects", "read_effects"]
 
 
 def load_effects(settings: Settings) -> EffectModel:
     return EffectModel.load(find_weights(settings, "effects"), settings)
 
 
+@timed("effects")
+def mark_batch_effects(batch: Batch, index: Index, model: EffectModel) -> None:
+    if texts := batch.new_texts:
+        mark_effects(index, model, texts)
+
+
 def mark_effects(index: Index, model: EffectModel, documents: Sequence[Document]) -> None:
-    """Set `effects` and `effect_stamps` in place. It only reads the map, so any number of workers can run."""
+    """Set `effects` and `assignment_versions` in place. It only reads the map, which the keeper writes."""
     clusters, _ = read_map(index, model.first_map)
     for document, reading in zip(documents, read_effects(model, documents), strict=True):
-        document.effects, document.effect_stamps = effects_of(clusters, reading)
+        document.effects, document.assignment_versions = effects_of(clusters, reading)
 
 
 def read_effects(model: EffectModel, documents: Sequence[Document]) -> list[FoundEffects]:

@@ -1,9 +1,8 @@
-"""The cluster keeper: teaches the map each filing once, and brings documents up to date with the map.
+"""The cluster keeper: the map learns from each filing once, and documents follow the map's changes.
 
-Exactly once rests on three rules. The map is written by compare-and-set, together with a journal of the
-addresses that it has just learned from. Those documents are then marked `taught`. No keeper looks for new
-lessons until every address in the journal that it read is marked. So a filing is either unknown to the map,
-in its journal, or marked, wherever a keeper is killed and however many run.
+The map is written by compare-and-set, together with a journal of the documents that it has just learned
+from. Those are then recorded as learned. No keeper learns more until the journal that it read is recorded.
+So a document is unknown to the map, in its journal, or recorded, wherever a keeper dies and however many run.
 """
 
 from collections import deque
@@ -13,13 +12,13 @@ from typing import cast
 
 from models.effects.clustering.cluster_map import ClusterMap, MapUpdate
 from models.effects.space import Vectors
-from schemas.effects import UNTAUGHT
-from search.document import SIDES, Document
-from search.filters import OneOf
-from search.index import Address, Index, Query
+from search.document import NEEDS_RESULT, SIDES, Address, Document, assigned_under
+from search.filters import AllOf, AnyOf
+from search.index import Index, Query
+from search.storage.backlog import cluster_backlog
 from search.storage.writing import update_with_retry
 from tasks.stages.effects import EffectModel, effects_of, read_effects
-from tasks.upkeep.effect_map import read_map, write_map
+from tasks.upkeep.effect_map import learned_among, read_map, record_as_learned, write_map
 
 _BATCH = 256
 _RECENT_EFFECTS = 1024
@@ -30,7 +29,7 @@ class ClusterKeeper:
         self._index = index
         self._model = model
         # Losing either of these costs only time.
-        self._marked_journal: list[Address] = []
+        self._recorded_journal: list[Address] = []
         self._recent: deque[Vectors] = deque(maxlen=_RECENT_EFFECTS)
 
     def drain(self) -> None:
@@ -41,72 +40,66 @@ class ClusterKeeper:
         """Do one bounded piece of work, and return how many documents it concerned. 0: nothing is waiting."""
         clusters, version = read_map(self._index, self._model.first_map)
         journal = cast(list[Address], clusters.journal)
-        if journal != self._marked_journal:
-            self._mark(clusters, list(self._index.get(journal).values()))
-            self._marked_journal = journal
-        queries = [
-            Query(_BATCH, OneOf("flags", flags)) for flags in ([UNTAUGHT], sorted(clusters.outdated)) if flags
-        ]
-        new, *outdated = [
-            [(match.summary.side, match.summary.key) for match in found]
-            for found in self._index.search(queries)
-        ]
-        followed = self._follow(clusters, outdated[0]) if outdated else 0
-        return followed + self._teach(clusters, version, new)
+        if journal != self._recorded_journal:
+            self._record(clusters, journal, list(self._index.get(journal).values()))
+        reassigned = self._reassign_outdated(clusters)
+        backlog = cluster_backlog(self._index)
+        waiting = backlog.sample(_BATCH)
+        if self._learn(clusters, version, sorted(waiting)):
+            backlog.remove(waiting)
+        return reassigned + len(waiting)
 
-    def _teach(self, clusters: ClusterMap, version: str | None, addresses: Sequence[Address]) -> int:
-        if not addresses:
-            return 0
-        # A search can lag, and a filing can stand on both sides: only a fresh read of both tells.
-        stored = self._index.get(list(dict.fromkeys((side, key) for _, key in addresses for side in SIDES)))
-        known = {document.key for document in stored.values() if document.in_cluster_map}
-        documents = [
-            document for document in stored.values() if UNTAUGHT in document.flags and not document.tombstone
-        ]
+    def _learn(self, clusters: ClusterMap, version: str | None, keys: Sequence[str]) -> bool:
+        """False if another keeper wrote the map first."""
+        stored = self._index.get([(side, key) for key in keys for side in SIDES])
+        learned = learned_among(self._index, list(stored.values()))
+        documents = [new for address, new in stored.items() if new.effects.cluster and address not in learned]
         if not documents:
-            return 0
-        lessons = []
-        for document, reading in zip(documents, read_effects(self._model, documents), strict=True):
-            lessons.append(
-                MapUpdate(reading.mentions, document.key not in known, document.side == "published")
+            return True
+        # A filing can be on both sides. It moves the neurons once, and its published text votes on labels.
+        counted = {key for _, key in learned}
+        updates = []
+        for document, found in zip(documents, read_effects(self._model, documents), strict=True):
+            updates.append(
+                MapUpdate(found.mentions, document.key not in counted, document.side == "published")
             )
-            known.add(document.key)
-            self._recent.extend(finding.features for finding in reading.mentions)
-        clusters.learn(lessons, self._recent)
+            counted.add(document.key)
+            self._recent.extend(mention.features for mention in found.mentions)
+        clusters.learn(updates, self._recent)
         journal = [document.address for document in documents]
         clusters.journal = list(journal)
-        if write_map(self._index, clusters, version):
-            self._mark(clusters, documents)
-            self._marked_journal = journal
-        return len(documents)
+        if not write_map(self._index, clusters, version):
+            return False
+        self._record(clusters, journal, documents)
+        return True
 
-    def _mark(self, clusters: ClusterMap, documents: Sequence[Document]) -> None:
-        """Tombstones are marked too: a filing that is published meanwhile must not teach again."""
+    def _record(self, clusters: ClusterMap, journal: list[Address], documents: Sequence[Document]) -> None:
+        """Also reassign the few documents whose effect was new to the map, and now has its own neuron."""
 
-        def marked(document: Document) -> Document | None:
-            return (
-                None
-                if document.in_cluster_map
-                else replace(self._assigned(clusters, document), in_cluster_map=True)
-            )
+        def reassigned(document: Document) -> Document | None:
+            new = self._assigned(clusters, document)
+            gained = set(new.assignment_versions) - set(document.assignment_versions)
+            return None if gained.isdisjoint(on_trial) else new
 
-        update_with_retry(self._index, documents, marked)
+        on_trial = clusters.versions_on_trial()
+        update_with_retry(self._index, documents, reassigned)
+        record_as_learned(self._index, journal)
+        self._recorded_journal = journal
 
-    def _follow(self, clusters: ClusterMap, addresses: Sequence[Address]) -> int:
-        """Reassign documents after a merge, a split or a new label."""
-        stored = list(self._index.get(addresses).values()) if addresses else []
-        behind = [
-            old for old in stored if not (old.tombstone or clusters.outdated.isdisjoint(old.effect_stamps))
-        ]
-        read_effects(self._model, behind)  # In one batch, which the model remembers.
-        documents = [self._assigned(clusters, document) for document in behind]
-        if documents:
-            # One that loses its write is found again.
-            self._index.write(documents)
+    def _reassign_outdated(self, clusters: ClusterMap) -> int:
+        """After a merge or a split, any document. After a new label, only results, which spell it out."""
+        if not clusters.outdated:
+            return 0
+        moved = assigned_under(clusters.outdated_by_moves())
+        outdated = AnyOf([moved, AllOf([NEEDS_RESULT, assigned_under(clusters.outdated)])])
+        [matches] = self._index.search([Query(_BATCH, outdated)])
+        stored = self._index.get([match.summary.address for match in matches]).values()
+        documents = [old for old in stored if not clusters.outdated.isdisjoint(old.assignment_versions)]
+        read_effects(self._model, documents)  # In one batch, which the model remembers.
+        # One that loses its write is found again.
+        self._index.write([self._assigned(clusters, document) for document in documents])
         return len(documents)
 
     def _assigned(self, clusters: ClusterMap, document: Document) -> Document:
-        if document.tombstone:
-            return document
-        effects, stamps = effects_of(clusters, read_effects(self._model, [document])[0])
-        return replace(document, effects=effects, effect_stamps=stamps)
+        effects, versions = effects_of(clusters, read_effects(self._model, [document])[0])
+        return replace(document, effects=effects, assignment_versions=versions)

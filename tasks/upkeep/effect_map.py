@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from models.effects.clustering.cluster_map import ClusterMap
 from schemas.effects import Cluster
-from search.document import ONE_COPY, SIDES, Side
+from search.document import ONE_COPY, SIDES, Address, Document, Side
 from search.filters import EVERYTHING, AllOf, Filter, OneOf
 from search.index import Index, Query, Record
+from search.storage.backlog import cluster_backlog
 
 _NAMESPACE, _KEY = "effects", "map"
+# One empty record for each document that the map has learned from.
+_LEARNED = "clustered"
 
 
 def read_map(index: Index, first: ClusterMap) -> tuple[ClusterMap, str | None]:
@@ -22,6 +25,26 @@ def read_map(index: Index, first: ClusterMap) -> tuple[ClusterMap, str | None]:
 def write_map(index: Index, changed: ClusterMap, version: str | None) -> bool:
     """False if another keeper has written since that version."""
     return index.write_record(_NAMESPACE, _KEY, Record(changed.to_json(), version))
+
+
+def record_as_learned(index: Index, addresses: Sequence[Address]) -> None:
+    index.put_records(_LEARNED, dict.fromkeys(map(" ".join, addresses), ""))
+
+
+def learned_among(index: Index, documents: Sequence[Document]) -> set[Address]:
+    recorded = index.read_records(_LEARNED, [" ".join(document.address) for document in documents])
+    return {one.address for one in documents if one.in_cluster_map or " ".join(one.address) in recorded}
+
+
+def forget_filings(index: Index, keys: Sequence[str]) -> None:
+    """Remove erased filings' keys from the keeper's records."""
+    cluster_backlog(index).remove(dict.fromkeys(keys))
+    while True:
+        clusters, version = read_map(index, ClusterMap())
+        journal = [address for address in clusters.journal if address[1] not in keys]
+        if journal == clusters.journal or write_map(index, replace(clusters, journal=journal), version):
+            break
+    index.delete_records(_LEARNED, {f"{side} {key}": None for key in keys for side in SIDES})
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from models.encoder import embedding_text
 from schemas.errors import PatsiftError
-from search.document import Document, view_terms
+from search.document import Address, Document, view_terms
 from search.generations import Backend, Generation
-from search.index import Address, Record
+from search.index import Record
 
 BATCH = 128
 _NAMESPACE = "reindex"
@@ -113,8 +113,6 @@ class Reindex:
         if not self._same_encoder:
             unchanged = earlier and embedding_text(earlier.event) == embedding_text(document.event)
             copy.vector = earlier.vector if earlier and unchanged else None
-            # The floor is a cosine of the old encoder. Without it, any relevant arrival ranks afresh.
-            copy.freshness = document.freshness._replace(floor=None)
         return copy
 
 

@@ -9,7 +9,6 @@ from search.document import (
     MOST_CLAIM_TERMS,
     Document,
     DocumentSummary,
-    Freshness,
     make_document,
 )
 from tests.support.filings import filing, patent
@@ -27,11 +26,12 @@ RESULT = Result(
 
 def finished(event):
     document = make_document("pending", event, None)
-    freshness = Freshness(3, 4, 0.5, 20, ("US1A",))
-    return replace(document, result=RESULT, effects=EFFECTS, wanted=True, arrived=3, freshness=freshness)
+    return replace(
+        document, result=RESULT, effects=EFFECTS, needs_result=True, list_size=20, depends_on=["US1A"]
+    )
 
 
-def test_a_document_and_its_card_survive_json():
+def test_a_document_and_its_summary_survive_json():
     document = finished(patent("F1", claims="1. A kettle.\n2. The kettle of claim 1.", ipc=["A47J27/21"]))
     source = json.loads(json.dumps(document.to_source()))
     assert Document.from_source("pending", source, None, None) == document

@@ -11,9 +11,10 @@ import pytest
 from schemas.effects import Effect, Effects
 from schemas.errors import FormatError, InvalidInputError
 from schemas.result import Classification, Hit, Result, Suggestion
-from search.document import SIDES, Freshness
+from search.document import SIDES
 from search.filters import TERMS, AllOf, AnyOf, Between, Not, OneOf
 from search.index import DEEPEST_MATCH, FACET_SIZE, Query, Record
+from search.storage.backlog import Backlog
 from tests.support.indexes import DIMENSIONS, ENCODER, document, unit_vector
 
 
@@ -43,7 +44,7 @@ def test_a_document_comes_back_whole(index):
         effects=stored.effects,
         models={"encoder": "e", "any.name": "n"},
     )
-    stored.freshness, stored.in_cluster_map = Freshness(3, 4, 0.5, 20, ("US2A",)), True
+    stored.depends_on, stored.list_size = ["US2A"], 20
 
     assert index.write([stored], refresh=False) == [True]
 
@@ -302,3 +303,16 @@ def test_a_bad_vector_is_refused_by_id_and_odd_text_is_stored(index):
     odd = [document("a/b?c#d,*", "gear " * 900, applicants=["名" * 1000]), document("A" + "㌖" * 99)]
     assert index.write(odd) == [True, True]
     assert len(index.get([stored.address for stored in odd])) == len(ids(index, terms={"gear": 1})) == 2
+
+
+def test_a_backlog_keeps_a_key_that_is_added_again_while_its_work_is_done(index):
+    backlog = Backlog(index, "waiting")
+    assert (backlog.size(), backlog.sample(5), backlog.read("a")) == (0, {}, {})
+    backlog.add("abc")
+    entries = backlog.sample(5)
+    assert entries == backlog.read("abcd")
+    assert len(backlog.sample(2)) == 2
+    backlog.remove(backlog.read("a"))
+    backlog.add("ab")
+    backlog.remove(entries)
+    assert (backlog.size(), set(backlog.read("abc"))) == (2, {"a", "b"})

@@ -1,5 +1,8 @@
 """A real index, with a crash or a rival worker at a chosen moment."""
 
+READS = ("get", "search", "browse", "scan", "read_records", "sample_records")
+WRITES = ("write", "write_record", "put_records", "delete_records")
+
 
 class KilledError(Exception):
     """Stands for kill -9: nothing after it runs."""
@@ -8,9 +11,7 @@ class KilledError(Exception):
 class Interfering:
     """Passes every call on to the index, and runs `interfere` once, just before call number `at`."""
 
-    def __init__(
-        self, index, at, interfere, calls=("get", "write", "search", "scan", "write_note", "read_notes")
-    ):
+    def __init__(self, index, at, interfere, calls=(*READS, *WRITES)):
         self._index, self._left, self._interfere, self._calls = index, at, interfere, calls
 
     @property
@@ -31,4 +32,4 @@ def dying(index, after_writes):
     def kill():
         raise KilledError
 
-    return Interfering(index, after_writes, kill, calls=("write", "write_note"))
+    return Interfering(index, after_writes, kill, calls=WRITES)

@@ -71,7 +71,7 @@ def test_equal_bare_numbers_of_two_offices_make_no_family(pipeline):
 @pytest.mark.parametrize("day", ["2015-06-01", "2015-05-31"])
 def test_a_batch_of_near_copies_does_not_hide_the_published_art(pipeline, copies, day):
     pipeline.load([patent(f"P{n}", "ladder", title=f"Ladder {n} with a plate") for n in range(20)])
-    pipeline.admit([filing(f"COPY-{n}", filing_date=day) for n in range(copies)])
+    pipeline.store_only([filing(f"COPY-{n}", filing_date=day) for n in range(copies)])
     timings = [hit.timing for hit in hits_of(pipeline, filing("F1", **FILED)).values()]
     assert len(timings) == 20
     assert 15 <= timings.count("before") < 20
@@ -80,7 +80,7 @@ def test_a_batch_of_near_copies_does_not_hide_the_published_art(pipeline, copies
 def test_same_day_copies_do_not_hide_a_conflicting_application(embedded_pipeline):
     embedded_pipeline.load([patent(f"P{n}", "ladder") for n in range(20)])
     rival = filing("RIVAL", title="Kettle that sheds scale", filing_date="2015-01-01")
-    embedded_pipeline.admit([rival, *(filing(f"COPY-{n}", **FILED) for n in range(200))])
+    embedded_pipeline.store_only([rival, *(filing(f"COPY-{n}", **FILED) for n in range(200))])
     assert "RIVAL" in hits_of(embedded_pipeline, filing("F1", **FILED))
 
 

@@ -172,7 +172,7 @@ def test_withdrawal_ends_an_unpublished_hit_at_once_and_unpublishes_nothing(pipe
 def test_a_marker_planted_in_unpublished_text_reaches_nothing_public(pipeline, capfd, caplog):
     marker, observed = "zyxqvorn", []
     secret = {"abstract": f"The {marker} plate sheds limescale, which improves the {marker} of the kettle."}
-    pipeline = replace(pipeline, stage=type(pipeline.stage)(lambda *timing: observed.append(timing)))
+    pipeline = replace(pipeline, observe=lambda *timing: observed.append(timing))
     keeper = ClusterKeeper(pipeline.index, pipeline.effects)
     history = [
         [patent("P1", type="published", family_id="5"), filing("P2", type="published", **DATES)],

@@ -23,7 +23,7 @@ def version(id, type, revision, **fields):
 
 
 def titles(pipeline, id):
-    """The live text on the published and on the pending side, leaving out a mere mirror."""
+    """The live text on the published and on the pending side, leaving out a mere office copy."""
     state = read_states(pipeline.index, [filing(id).key])[filing(id).key]
     live = [document for document in state if document and not document.tombstone]
     assert all(document.result for document in live)
@@ -154,7 +154,7 @@ def test_unchanged_text_is_not_encoded_again(embedded_pipeline):
     assert len(encoded) == 1
 
 
-def test_the_keepers_and_the_examiners_marks_outlive_an_amendment(pipeline):
+def test_format_1s_cluster_mark_and_the_examiners_review_outlive_an_amendment(pipeline):
     pipeline.process([filing("F1")])
     pipeline.index.write([replace(current(pipeline.index, "F1"), in_cluster_map=True, reviewed=True)])
     pipeline.process([version("F1", "amended", 1)])

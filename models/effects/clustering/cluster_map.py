@@ -29,6 +29,7 @@ SETTLED_NEURONS = 110
 TRIAL_NEURONS = 30
 MAX_CLUSTERS = 64
 MIN_MEMBERS = 10
+_MAX_TRIAL_MASS = 10 * MIN_MEMBERS
 
 _SIDE = 10
 _RADIUS = 0.4
@@ -91,6 +92,15 @@ class ClusterMap:
         """
         cluster = self.neurons[number].cluster
         return f"cluster:{cluster}:{self.labels[cluster].en}", f"neuron:{number}:{cluster}"
+
+    def outdated_by_moves(self) -> set[str]:
+        """The outdated versions whose documents now belong to another cluster, not just to a new label."""
+        return {version for version in self.outdated if version.startswith("neuron:")}
+
+    def versions_on_trial(self) -> set[str]:
+        """Of the neurons that have too few members yet to tell whether they will found a cluster."""
+        young = (number for number, neuron in enumerate(self.neurons) if neuron.mass <= _MAX_TRIAL_MASS)
+        return {self.assignment_versions(number)[1] for number in young}
 
     def learn(self, updates: Sequence[MapUpdate], recent: Sequence[Vectors] = ()) -> None:
         """Apply the updates, then split, merge and relabel. Merges are judged on `recent` features."""

@@ -23,13 +23,13 @@ CurrentDesk = Annotated[Desk, Depends(_desk)]
 Examiner = Annotated[str | None, Depends(_examiner)]
 
 
-def _filing(desk: CurrentDesk, id: str) -> Document:
+def _filing(request: Request, desk: CurrentDesk, id: str) -> Document:
     document = current(desk.index, id) if len(id) <= MAX_ID_LENGTH else None
     if document is None:
         raise HTTPException(
             404, "No filing has this id. It may have been withdrawn, or not have arrived yet."
         )
-    return document
+    return desk.up_to_date(document) if request.method == "GET" else document
 
 
 Filing = Annotated[Document, Depends(_filing)]

@@ -34,6 +34,7 @@ def filing_page(
         "filing.html",
         filing_view=desk.filing_view(shown),
         same_effect=find_same_effect(desk.index, names.clusters, shown),
+        is_stale=desk.is_stale(shown),
         is_amended=published is not None and published.event != filing.event,
         search_text=claim_body(event.claims[0]) if event.claims else f"{event.title} {event.abstract}",
         names=names,

@@ -53,7 +53,7 @@ def test_unpublished_art_that_is_no_hit_shapes_no_number_on_the_published_side(e
     def published_side(*events):
         pipeline.process(events)
         document = pipeline.index.get([("published", new.key)])["published", new.key]
-        return document.result.prior_art, document.freshness._replace(seen=0, due=0)
+        return document.result.prior_art, document.depends_on
 
     alone = published_side(new)
     assert published_side(secret, new.model_copy(update={"revision": 1})) == alone

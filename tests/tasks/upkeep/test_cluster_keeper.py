@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -6,11 +7,12 @@ import pytest
 
 from models.effects.clustering.cluster_map import ClusterMap
 from patsift.commands.effects import list_clusters
-from schemas.effects import UNTAUGHT
+from schemas.effects import Label
 from schemas.event import Event
 from schemas.settings import Settings
 from search.document import make_document
 from search.filters import OneOf
+from search.storage.backlog import cluster_backlog
 from tasks.stages.effects import load_effects, mark_effects
 from tasks.upkeep.cluster_keeper import ClusterKeeper
 from tasks.upkeep.effect_map import effect_matrix, read_clusters, read_map, write_map
@@ -19,21 +21,24 @@ from tests.support.indexes import DIMENSIONS
 from tests.support.interference import Interfering, KilledError, dying
 
 SEALING, COST, NEW = "大大提高了密封性", "大大降低了制造成本", "具有驱蚊效果"
-CALLS_IN_A_STEP = 5
+CALLS_IN_A_STEP = 7
 
 
 def store(index, model, effects, side="published", ipc="F16K1/00"):
-    """As the pipeline stores them: marked first, and keeping the keeper's mark on the address."""
+    """As the pipeline stores them: with their effects, and then in the backlog."""
     events = [
         Event(id=id, title="阀门", abstract=STRUCTURE + text, ipc=[ipc]) for id, text in effects.items()
     ]
     documents = [make_document(side, event, np.eye(DIMENSIONS, dtype=np.float32)[0]) for event in events]
     mark_effects(index, model, documents)
+    for document in documents:
+        document.needs_result = side == "pending"
     stored = index.get([document.address for document in documents])
     for document in documents:
         if old := stored.get(document.address):
-            document.version, document.in_cluster_map = old.version, old.in_cluster_map
+            document.version = old.version
     assert all(index.write(documents))
+    cluster_backlog(index).add(document.key for document in documents if document.effects.cluster)
     return documents
 
 
@@ -45,7 +50,7 @@ def stored_map(index):
     return read_map(index, ClusterMap())[0]
 
 
-def lessons_taken(index, model):
+def learned(index, model):
     """By the map's own count, by its neurons' masses, and by their votes."""
     now, first = stored_map(index), model.first_map
     gains = (
@@ -53,7 +58,7 @@ def lessons_taken(index, model):
         - sum(getattr(neuron, name) for neuron in first.neurons)
         for name in ("mass", "voters")
     )
-    assert not list(index.scan(OneOf("flags", [UNTAUGHT])))
+    assert cluster_backlog(index).size() == 0
     return now.filings, *gains
 
 
@@ -71,10 +76,10 @@ def test_a_filing_has_its_cluster_before_any_keeper_has_run(index, effect_model)
     assert plain.effects.cluster is None
     ClusterKeeper(index, effect_model).drain()
     assert read_clusters(index).clusters[sealed.effects.cluster].label.zh == "密封性提高"
-    assert lessons_taken(index, effect_model) == (1, 1, 0)
+    assert learned(index, effect_model) == (1, 1, 0)
 
 
-def test_redelivery_amendment_and_publication_teach_nothing_more(index, effect_model):
+def test_redelivery_amendment_and_publication_add_nothing_more(index, effect_model):
     keeper = ClusterKeeper(index, effect_model)
     for side, effect in [
         ("pending", SEALING),
@@ -84,18 +89,18 @@ def test_redelivery_amendment_and_publication_teach_nothing_more(index, effect_m
     ]:
         store(index, effect_model, {"a": effect}, side)
         keeper.drain()
-    assert lessons_taken(index, effect_model) == (1, 1, 1)
+    assert learned(index, effect_model) == (1, 1, 1)
 
 
-def test_a_filing_that_arrives_on_both_sides_at_once_teaches_once(index, effect_model):
+def test_a_filing_that_arrives_on_both_sides_at_once_is_learned_once(index, effect_model):
     for side in ("pending", "published"):
         store(index, effect_model, {"a": SEALING}, side)
     ClusterKeeper(index, effect_model).drain()
-    assert lessons_taken(index, effect_model) == (1, 1, 1)
+    assert learned(index, effect_model) == (1, 1, 1)
 
 
-@pytest.mark.parametrize("writes", [0, 1])
-def test_a_keeper_killed_before_any_write_leaves_each_filing_taught_once(index, effect_model, writes):
+@pytest.mark.parametrize("writes", [0, 1, 2])
+def test_a_keeper_killed_before_any_write_leaves_each_filing_learned_once(index, effect_model, writes):
     store(index, effect_model, {"a": SEALING, "b": COST})
     with pytest.raises(KilledError):
         ClusterKeeper(dying(index, writes), effect_model).step()
@@ -103,17 +108,17 @@ def test_a_keeper_killed_before_any_write_leaves_each_filing_taught_once(index, 
     with pytest.raises(KilledError):
         ClusterKeeper(dying(index, writes), effect_model).step()
     ClusterKeeper(index, effect_model).drain()
-    assert lessons_taken(index, effect_model) == (3, 3, 3)
+    assert learned(index, effect_model) == (3, 3, 3)
 
 
-def test_a_filing_published_while_its_keeper_lay_dead_teaches_once(index, effect_model):
+def test_a_filing_published_while_its_keeper_lay_dead_is_learned_once(index, effect_model):
     (pending,) = store(index, effect_model, {"a": SEALING}, "pending")
     with pytest.raises(KilledError):
         ClusterKeeper(dying(index, 1), effect_model).step()
     store(index, effect_model, {"a": SEALING})
     assert index.write([replace(pending, tombstone=True, vector=None)]) == [True]
     ClusterKeeper(index, effect_model).drain()
-    assert lessons_taken(index, effect_model) == (1, 1, 1)
+    assert learned(index, effect_model) == (1, 1, 1)
 
 
 @pytest.mark.parametrize("at", range(CALLS_IN_A_STEP))
@@ -126,17 +131,17 @@ def test_a_rival_keeper_and_a_worker_may_cut_in_anywhere(index, effect_model, at
     contested = Interfering(index, at, cut_in)
     ClusterKeeper(contested, effect_model).drain()
     assert contested.interfered
-    assert lessons_taken(index, effect_model) == (3, 3, 3)
+    assert learned(index, effect_model) == (3, 3, 3)
     assert all("lower cost" in document.effects.label for document in index.scan())
 
 
-def test_a_workers_write_under_the_keeper_is_kept_and_marked(index, effect_model):
+def test_a_workers_write_under_the_keeper_is_kept(index, effect_model):
     store(index, effect_model, {"a": SEALING})
-    contested = Interfering(index, 0, lambda: store(index, effect_model, {"a": COST}), calls=["write"])
+    contested = Interfering(index, 0, lambda: store(index, effect_model, {"a": COST}), calls=["write_record"])
     ClusterKeeper(contested, effect_model).drain()
     (document,) = index.scan()
     assert document.event.abstract.endswith(COST)
-    assert lessons_taken(index, effect_model) == (1, 1, 1)
+    assert learned(index, effect_model) == (1, 1, 1)
 
 
 def test_a_new_kind_founds_a_cluster_that_only_published_text_names(index, office_model):
@@ -150,8 +155,25 @@ def test_a_new_kind_founds_a_cluster_that_only_published_text_names(index, offic
 
     store(index, office_model, {"open": NEW})
     keeper.drain()
-    found = {(document.effects.cluster, document.effects.label) for document in index.scan()}
+    found = {(one.effects.cluster, one.effects.label) for one in index.scan(sides=["pending"])}
     assert found == {(cluster, "驱蚊性提高 / fewer mosquitoes")}
+
+
+def test_neither_learning_nor_a_new_label_writes_a_back_file_patent_again(index, effect_model):
+    [patent] = store(index, effect_model, {"a": SEALING})
+    store(index, effect_model, {"b": SEALING}, "pending")
+    keeper = ClusterKeeper(index, effect_model)
+    keeper.drain()
+    clusters, version = read_map(index, ClusterMap())
+    for neuron in clusters.neurons:
+        if neuron.cluster == patent.effects.cluster:
+            neuron.votes = Counter({Label("不漏", "no leaks"): 1000})
+    clusters.learn([])
+    assert write_map(index, clusters, version)
+    keeper.drain()
+    stored = {document.key: document for document in index.scan()}
+    assert stored["a"].version == patent.version
+    assert stored["b"].effects.label == "不漏 / no leaks"
 
 
 def test_an_effect_in_no_word_list_can_found_a_cluster_too(index, effect_model):

@@ -14,7 +14,7 @@ from models.encoder import embedding_text
 from schemas.errors import FormatError, PatsiftError, UnavailableError
 from schemas.result import Hit, Result
 from search import open_backend
-from search.document import SIDES, Freshness
+from search.document import SIDES
 from search.index import Query, Record
 from tasks.upkeep.reindex import Reindex, abandon
 from tests.support.indexes import DIMENSIONS, ENCODER, document, unit_vector
@@ -56,7 +56,7 @@ def contents(index):
 def test_an_interrupted_reindex_resumes_and_carries_everything_written_meanwhile(backend, index, opened):
     documents = patents(14)
     documents[0].result = Result(id="A0", prior_art=[Hit(id="A1", score=0.5, timing="before")])
-    documents[0].freshness, documents[0].in_cluster_map = Freshness(3, 3, 0.7, 20, ("A1",)), True
+    documents[0].depends_on, documents[0].list_size = ["A1"], 20
     index.write(documents)
     index.write_record("feedback", "A0", Record("accepted"))
     reader, encoder = opened(None), SeededEncoder(dimensions=12)
@@ -81,7 +81,6 @@ def test_an_interrupted_reindex_resumes_and_carries_everything_written_meanwhile
 
     moved = opened(encoder.name, 12)
     for stored in expected.values():
-        stored.freshness = stored.freshness._replace(floor=None)
         if stored.tombstone:
             stored.terms = contents(moved)[stored.address].terms
     assert contents(moved) == contents(reader) == expected

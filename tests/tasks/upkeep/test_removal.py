@@ -9,8 +9,8 @@ from patsift.desk.feedback import NAMESPACE, erase_feedback, mark_document, set_
 from schemas.event import parse_event
 from search.index import Query
 from search.prior_art.rules import rules_for
+from search.storage.removal import erase_documents
 from search.storage.revisions import current
-from tasks.upkeep.removal import erase_documents
 from tests.support.filings import drain, filing, hit_ids, patent, stored_result, withdrawal
 
 
@@ -61,7 +61,7 @@ def test_erasing_leaves_no_trace_and_the_filing_can_be_sent_again(pipeline):
     set_symbols(index, wrong, ["A47J"], None)
 
     erase_feedback(index, [wrong.key])
-    erase_documents(index, [wrong])
+    erase_documents(index, [current(index, "ZYXQ").summary])
     stored = [(document.to_source(), document.fields()) for document in index.scan()]
     assert "zyxq" not in json.dumps([stored, index.read_records(NAMESPACE)], default=str).lower()
     assert index.search([Query(10, terms={"zyxqvorn": 1})]) == [[]]
