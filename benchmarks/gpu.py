@@ -27,8 +27,8 @@ def main(wanted: str = "cuda") -> None:
     bert = random_bert()
     encoder = encoder_of(bert, wanted, "auto")
     bert.to(device, torch.half if device.type == "cuda" else torch.bfloat16)
-    lexicon = TermVectors(WORDS, torch.ones(len(WORDS)), torch.randn(len(WORDS), 128))
-    reranker = Reranker("random", lexicon, Mvan(TermPairs(lexicon)).eval(), 1.0)
+    term_vectors = TermVectors(WORDS, torch.ones(len(WORDS)), torch.randn(len(WORDS), 128))
+    reranker = Reranker("random", term_vectors, Mvan(TermPairs(term_vectors)).eval(), 1.0)
 
     def new_patents() -> list[Document]:
         views = (ViewTerms(*map(random_text, VIEW_TOKENS)) for _ in range(filings * (CANDIDATES + 1)))

@@ -75,9 +75,11 @@ def accuracy_and_f1(
 
     fit(network, torch.optim.Adam(network.parameter_groups()), loss_at, steps=steps, label="mvan")
     with torch.inference_mode():
-        said = torch.cat([network(pairs, shared_views(pairs))[:, -1] > 0 for pairs in batched(test, BATCH)])
+        predicted = torch.cat(
+            [network(pairs, shared_views(pairs))[:, -1] > 0 for pairs in batched(test, BATCH)]
+        )
     truth = [True, False] * len(test)
-    return f"{accuracy_score(truth, said):.3f} / {f1_score(truth, said):.3f}"
+    return f"{accuracy_score(truth, predicted):.3f} / {f1_score(truth, predicted):.3f}"
 
 
 def main(
@@ -102,19 +104,19 @@ def main(
     for name in only or VARIANTS:
         variant = VARIANTS[name]
         seen = {event.id: event for pair in train + test for event in pair}
-        made = {id: variant.patent(event) for id, event in seen.items()}
-        twos = [
-            Comparison(made[filing.id], [made[cited.id], made[other.id]])
+        documents = {id: variant.patent(event) for id, event in seen.items()}
+        comparisons = [
+            Comparison(documents[filing.id], [documents[cited.id], documents[other.id]])
             for (filing, cited), (_, other) in batched(train + test, 2)
         ]
-        learnt, tested = twos[: len(train) // 2], twos[len(train) // 2 :]
+        training, tested = comparisons[: len(train) // 2], comparisons[len(train) // 2 :]
         cells = []
         for size in sizes:
             torch.manual_seed(0)
             encoder = (
                 BertPairs(settings) if form == "joint" else TermPairs(term_vectors, cached_patents=50_000)
             )
-            own = learnt[: size // 2]
+            own = training[: size // 2]
             steps = epochs * len(own) // BATCH
             cells.append(
                 accuracy_and_f1(Mvan(encoder, attention=variant.attention), variant, own, tested, steps)

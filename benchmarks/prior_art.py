@@ -33,8 +33,8 @@ def baselines(pool: Sequence[Event], citations: Sequence[Citations]) -> Iterator
     lengths, holders = counts.sum(1).A1, counts.getnnz(0)
     weights = counts.copy()
     damping = 1.2 * (0.25 + 0.75 * np.repeat(lengths, counts.getnnz(1)) / lengths.mean())
-    rarities = np.log1p((len(pool) - holders + 0.5) / (holders + 0.5))
-    weights.data = rarities[counts.indices] * counts.data / (counts.data + damping)
+    idfs = np.log1p((len(pool) - holders + 0.5) / (holders + 0.5))
+    weights.data = idfs[counts.indices] * counts.data / (counts.data + damping)
     scores = defaultdict(list)
     for query in citations:
         row = rows[query.query]

@@ -1,4 +1,4 @@
-"""A back file as training material: who is near whom, by words and by IPC, with no citations needed."""
+"""A back file as training material: which patents are similar, by words and by IPC. It needs no citations."""
 
 import hashlib
 import random
@@ -16,11 +16,11 @@ from schemas.event import Event
 from schemas.patents.ipc import symbol_path
 from schemas.text.terms import terms_of
 
-FEWEST_PATENTS = 50
-# Above this, two texts are one invention filed twice, and teach nothing about prior art.
+MIN_PATENTS = 50
+# Above this, two texts are one invention filed twice, and say nothing about prior art.
 _SAME_TEXT = 0.8
 _IPC_WEIGHT = 0.25
-_LARGEST_FIELD = 4000
+_MAX_FIELD_SIZE = 4000
 
 
 def codes_of(event: Event) -> list[str]:
@@ -33,10 +33,8 @@ def _symbols_of(event: Event) -> list[str]:
 
 class Corpus:
     def __init__(self, events: Sequence[Event]) -> None:
-        if len(events) < FEWEST_PATENTS:
-            raise InvalidInputError(
-                f"training needs {FEWEST_PATENTS} published patents, and has {len(events)}"
-            )
+        if len(events) < MIN_PATENTS:
+            raise InvalidInputError(f"training needs {MIN_PATENTS} published patents, and has {len(events)}")
         self.events = events
         texts = [f"{event.title} {event.title} {event.abstract}" for event in events]
         self.fingerprint = hashlib.sha256("".join(texts).encode()).hexdigest()
@@ -62,12 +60,12 @@ class Corpus:
                 found[field[place]] = [field[other] for other in nearest if close[place, other] > 0]
         return found
 
-    def circles(self, size: int, generator: random.Random) -> list[list[int]]:
-        """Every patent once, in small circles of close ones. Circles of one field stand side by side."""
-        circles = []
+    def neighbour_groups(self, size: int, generator: random.Random) -> list[list[int]]:
+        """Every patent once, in small groups of similar ones. Groups of one field are adjacent."""
+        groups = []
         for field in self._fields():
             close = np.nan_to_num(self.closeness(field), nan=0)
-            np.fill_diagonal(close, 9)
+            np.fill_diagonal(close, 9)  # Above any closeness, so a seed is always in its own group.
             free = np.ones(len(field), bool)
             seeded = []
             for seed in generator.sample(range(len(field)), len(field)):
@@ -76,8 +74,8 @@ class Corpus:
                     members = others[np.argsort(-close[seed, others])[:size]]
                     free[members] = False
                     seeded.append((seed, [field[member] for member in members]))
-            circles += [circle for _, circle in sorted(seeded)]
-        return circles
+            groups += [group for _, group in sorted(seeded)]
+        return groups
 
     def _fields(self) -> list[list[int]]:
         fields = defaultdict(list)
@@ -85,12 +83,12 @@ class Corpus:
             event = self.events[row]
             fields[event.language, "".join(codes_of(event)[:1])[:4]].append(row)
         return [
-            rows[start : start + _LARGEST_FIELD]
+            rows[start : start + _MAX_FIELD_SIZE]
             for _, rows in sorted(fields.items())
-            for start in range(0, len(rows), _LARGEST_FIELD)
+            for start in range(0, len(rows), _MAX_FIELD_SIZE)
         ]
 
 
 def is_reserved(event: Event) -> bool:
-    """One patent in 25 is kept out of the encoder's tuning, so that what sits on it can be calibrated."""
+    """One patent in 25 is kept out of the encoder's tuning, to calibrate the models that use it."""
     return zlib.crc32(event.id.encode()) % 25 == 0

@@ -1,4 +1,4 @@
-"""Model files: safetensors with a format version, the office's own before the shipped ones."""
+"""Model files: safetensors with a format version. The office's own are preferred to the shipped ones."""
 
 import hashlib
 import os
@@ -61,6 +61,6 @@ def weights_id(path: Path) -> str:
 
 
 def to_int8(matrix: torch.Tensor, largest: int = 127) -> tuple[torch.Tensor, torch.Tensor]:
-    """A matrix as bytes and one scale a row; multiply them to get it back."""
+    """A matrix as bytes and one scale per row; multiply them to get it back."""
     scale = matrix.abs().amax(-1, keepdim=True).clamp(min=1e-12) / largest
     return (matrix / scale).round().to(torch.int8), scale

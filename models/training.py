@@ -40,9 +40,10 @@ def fit(
     saved_at, mean_loss = time.monotonic(), None
     with tqdm(range(start, steps), label, initial=start, total=steps, mininterval=2) as progress:
         for step in progress:
-            share = min((step + 1) / max(steps * 0.05, 1), (steps - step) / (steps * 0.95), 1)
+            warm_up = (step + 1) / max(steps * 0.05, 1)
+            decay = (steps - step) / (steps * 0.95)
             for group, peak in zip(optimiser.param_groups, peak_rates, strict=True):
-                group["lr"] = peak * share
+                group["lr"] = peak * min(warm_up, decay, 1)
             optimiser.zero_grad()
             loss = loss_at(step)
             torch.autograd.backward(loss)

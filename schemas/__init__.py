@@ -1,1 +1,1 @@
-"""The vocabulary: events, results, patent numbers, date rules and settings. No I/O."""
+"""Shared data types: events, results, patent numbers, date rules and settings. No I/O."""

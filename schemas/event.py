@@ -57,7 +57,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _LIST_SEPARATOR = re.compile(r"[;；|\r\n]")
 _WORD_CHARACTER = re.compile(r"[^\W_]")
-# Exports write these for "none". Taken as real, they would make one family of thousands of strangers.
+# Exports write these for "none". Taken as real, they would join thousands of unrelated patents in one family.
 _PLACEHOLDERS = frozenset(
     ["", "-", "--", "—", "0", "-1", "n/a", "na", "nan", "none", "null", "unknown", "无"]
 )
@@ -110,14 +110,14 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
         return self.family_keys_at(None)
 
     def family_keys_at(self, office: str | None) -> tuple[str, ...]:
-        """`kin`, for a filing that is known to have been made at this office."""
+        """`family_keys`, for a filing that is known to have been made at this office."""
         keys = [f"invention:{invention_key(self.id)}", family_key(self.id)]
         if self.first_publication_number:
             keys.append(family_key(self.first_publication_number))
         if number := self.application_number:
             keys.append(f"application:{application_key(number, id=self.id)}")
             if self.office is None:
-                # A docket id with a bare number must meet its publication, whichever office made that.
+                # A docket id with a bare number must match its publication, whichever office published it.
                 offices = [office] if office else MAJOR_OFFICES
                 keys += [f"application:{application_key(code + number)}" for code in offices]
         if self.family_id:
@@ -129,7 +129,7 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
 
     @property
     def priority_keys(self) -> tuple[str, ...]:
-        """For each application whose date it claims, the key that this application has in its `kin`."""
+        """For each application whose date it claims, one of the `family_keys` of that application."""
         keys = []
         for number in self.priority_numbers:
             keys.append(f"application:{application_key(number, id=self.id)}")
@@ -149,7 +149,8 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
 
     @property
     def language(self) -> Language:
-        return language_of(f"{self.title} {(self.abstract or ''.join(self.claims[:1]))[:400]}")
+        body = self.abstract or (self.claims[0] if self.claims else "")
+        return language_of(f"{self.title} {body[:400]}")
 
     def to_json(self) -> str:
         """One line that `parse_event` reads back to an equal event."""
@@ -280,6 +281,7 @@ def parse_json_object(raw: bytes | str) -> dict[str, Any]:
 
 
 def _check_size(raw: bytes | str) -> None:
+    # A character takes one to four bytes, so only a text between those bounds needs encoding.
     if isinstance(raw, str) and MAX_EVENT_BYTES // 4 < len(raw) <= MAX_EVENT_BYTES:
         raw = raw.encode(errors="replace")
     if len(raw) > MAX_EVENT_BYTES:
@@ -298,13 +300,13 @@ def _validate(fields: dict[str, Any]) -> Event:
     try:
         return Event.model_validate(fields)
     except ValidationError as error:
-        faults = error.errors(include_url=False, include_input=False)[:3]
-        causes = [_explain(fault["type"], fault["loc"], fault["msg"]) for fault in faults]
-    # Raised out here so that pydantic's error, which holds the text, is not even its context.
+        problems = error.errors(include_url=False, include_input=False)[:3]
+        causes = [_error_message(problem["type"], problem["loc"], problem["msg"]) for problem in problems]
+    # Raised outside `except`, so that pydantic's error, which holds the text, is not attached to it.
     raise InvalidInputError("; ".join(causes))
 
 
-def _explain(kind: str, location: tuple[int | str, ...], message: str) -> str:
+def _error_message(kind: str, location: tuple[int | str, ...], message: str) -> str:
     cause = "is missing" if kind == "missing" else message.removeprefix("Value error, ")
     cause = re.sub(r"^(?:Input|String|List|Value) | after validation", "", cause)
     return f"{location[0]} {cause}" if location else cause

@@ -1,4 +1,4 @@
-"""The one encoder under search and classification: a base model plus what tuning on patents changed."""
+"""The encoder that search and classification share: a base model plus what tuning on patents changed."""
 
 import hashlib
 from pathlib import Path
@@ -26,7 +26,7 @@ def load_encoder(settings: Settings, *, download: bool = True) -> Encoder:
         if metadata["base"] == base:
             changes = tensors
     _apply(changes, network)
-    # The ranges for eight bits say how to compute the vectors, not which vectors they are.
+    # The int8 calibration ranges only affect rounding, so they are left out of the encoder's name.
     extremes = {name: changes.pop(name) for name in list(changes) if name.endswith(".extremes")}
     for name in sorted(changes):
         identity.update(changes[name].numpy().tobytes())
@@ -37,9 +37,8 @@ def load_encoder(settings: Settings, *, download: bool = True) -> Encoder:
 def open_base(settings: Settings, max_tokens: int, *, download: bool = True) -> Encoder:
     """The untuned encoder in full precision, ready to be trained."""
     base = base_name(settings)
-    tokeniser, network = open_backbone(
-        base_files(settings, download=download)[0], packed=base == DEFAULT_BASE
-    )
+    folder, _ = base_files(settings, download=download)
+    tokeniser, network = open_backbone(folder, packed=base == DEFAULT_BASE)
     return Encoder(base, tokeniser, network.to(choose_device(settings.device)), max_tokens=max_tokens)
 
 

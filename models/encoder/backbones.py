@@ -1,4 +1,4 @@
-"""A base encoder as a tokeniser and a network from token ids to one state a text."""
+"""A base encoder as a tokeniser and a network from token ids to one state per text."""
 
 import json
 from pathlib import Path
@@ -30,11 +30,9 @@ class HubNetwork(nn.Module):
         tokens = nn.utils.rnn.pad_sequence(rows, True, padding).to(self.model.device)
         mask = nn.utils.rnn.pad_sequence([torch.ones_like(row) for row in rows], True).to(tokens.device)
         states: Tensor = self.model(input_ids=tokens, attention_mask=mask).last_hidden_state
-        return (
-            states[:, 0]
-            if self.first_token
-            else (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-        )
+        if self.first_token:
+            return states[:, 0]
+        return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
 
 
 Network = PackedBert | HubNetwork

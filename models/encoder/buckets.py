@@ -13,7 +13,7 @@ _BUCKET, _RUN_STEP = 16, 128
 
 
 def _round_up(number: int, step: int) -> int:
-    return -(-number // step) * step
+    return math.ceil(number / step) * step
 
 
 class BucketedPacking(Packing):
@@ -32,15 +32,21 @@ class BucketedPacking(Packing):
         *own_queries, keys, values = self._split_heads(projected).unbind(1)
         queries = own_queries[0] if first_queries is None else self._split_heads(first_queries)[:, 0]
         queries = queries * (math.log2(math.e) / math.sqrt(queries.shape[-1]))
-        # The softmax is taken apart, for half the time. A column of ones gives each row's sum.
+        # The softmax is computed in parts, which halves its time. A column of ones gives each row's sum.
         values = functional.pad(values, (0, 1), value=1.0)
         mixed = values.new_ones(len(queries), *values.shape[1:])
         for number, (start, length, window) in enumerate(self._windows):
-            at, asking, kept = (start, window, length) if first_queries is None else (number, 1, 1)
+            first_query, query_count, kept = (
+                (start, window, length) if first_queries is None else (number, 1, 1)
+            )
             # The window's spare keys repeat the first, and have no value: so they change nothing.
             own_keys = torch.cat([keys[start : start + length], keys[start].expand(window - length, -1, -1)])
             own_values = functional.pad(values[start : start + length], (0, 0, 0, 0, 0, window - length))
-            scores = queries[at : at + asking].transpose(0, 1) @ own_keys.permute(1, 2, 0)
+            scores = queries[first_query : first_query + query_count].transpose(0, 1) @ own_keys.permute(
+                1, 2, 0
+            )
             weights = scores.sub_(scores.amax(-1, keepdim=True)).exp2_()
-            mixed[at : at + kept] = (weights @ own_values.transpose(0, 1)).transpose(0, 1)[:kept]
+            mixed[first_query : first_query + kept] = (weights @ own_values.transpose(0, 1)).transpose(0, 1)[
+                :kept
+            ]
         return (mixed[..., :-1] / mixed[..., -1:]).flatten(1)

@@ -37,8 +37,8 @@ def base_files(settings: Settings, *, download: bool) -> tuple[Path, dict[str, s
     }
     found = {path.relative_to(folder).as_posix(): checksum(path) for path in sorted(files)}
     expected = json.loads((folder / _MANIFEST).read_bytes()) if (folder / _MANIFEST).exists() else {}
-    for file, wanted in (_DEFAULT_CHECKSUMS if name == DEFAULT_BASE else expected).items():
-        if found.get(file) != wanted:
+    for file, expected_checksum in (_DEFAULT_CHECKSUMS if name == DEFAULT_BASE else expected).items():
+        if found.get(file) != expected_checksum:
             raise ModelError(
                 f"{folder / file} fails its checksum: delete {folder}, then run `patsift models fetch`"
             )
@@ -54,7 +54,7 @@ def fetch_encoder(settings: Settings) -> Path:
     for file in checksums:
         (target / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / file, target / file)
-    # Written last: a folder without it is an interrupted copy, and is passed over.
+    # Written last: a folder without it is an interrupted copy, and is ignored.
     (target / _MANIFEST).write_text(json.dumps(checksums, indent=1))
     return target
 

@@ -1,4 +1,4 @@
-"""Faster stand-ins for `Dense` on a CPU: oneDNN's kernels on weights that are packed once."""
+"""Faster replacements for `Dense` on a CPU: oneDNN's kernels on weights that are packed once."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -16,11 +16,11 @@ from models.store import to_int8
 _ROWS_HINT = 1024
 # Inputs may run this far past the largest value seen in calibration before they are clipped.
 _HEADROOM = 1.1
-_LEAST_GELU = -0.17
+_MIN_GELU = -0.17
 # A layer with huge activations would lose its small ones in a byte, and keeps floats there.
-_COARSEST_STEP = 0.06
+_MAX_STEP = 0.06
 # Without VNNI, a processor adds each two products in sixteen bits, which larger weights would overflow.
-_LARGEST_WEIGHT = 127 if torch.cpu._is_vnni_supported() else 64
+_MAX_WEIGHT = 127 if torch.cpu._is_vnni_supported() else 64
 
 
 def _activation(dense: Dense) -> tuple[str, list[float], str]:
@@ -52,7 +52,7 @@ class ByteDense(nn.Module):
 
     def __init__(self, dense: Dense, per_step: Tensor, zero: Tensor, output: Bytes | torch.dtype) -> None:
         super().__init__()
-        weight, scale = to_int8(dense.weight / per_step, _LARGEST_WEIGHT)
+        weight, scale = to_int8(dense.weight / per_step, _MAX_WEIGHT)
         packed = torch.ops.onednn.qlinear_prepack(weight, [_ROWS_HINT, weight.shape[1]])
         bias = dense.bias - ((weight * scale) * zero).sum(1)
         weights = (packed, scale.flatten(), torch.zeros(len(weight), dtype=torch.int64), bias)
@@ -65,7 +65,7 @@ class ByteDense(nn.Module):
 
 
 class QuantisingDense(nn.Module):
-    """Turns its input into bytes by fixed scales, so a text's vector does not depend on its batch-mates."""
+    """Turns its input into bytes by fixed scales, so a text's vector does not depend on its batch."""
 
     def __init__(
         self, dense: Dense, extremes: Tensor, floats: torch.dtype, output: Bytes | None = None
@@ -106,11 +106,11 @@ def _in_bytes(
         return QuantisingDense(dense[part], seen[part], floats, output)
 
     kernels = {"project": quantising("project")}
-    # The last layer's other products see one token a text, and so cost nothing.
+    # The last layer's other products see one token per text, and so cost nothing.
     if "query" in dense:
         return kernels
-    step = float(seen["contract"].max() - _LEAST_GELU) / 255
-    between = Bytes(step, math.ceil(-_LEAST_GELU / step)) if step < _COARSEST_STEP else None
+    step = float(seen["contract"].max() - _MIN_GELU) / 255
+    between = Bytes(step, math.ceil(-_MIN_GELU / step)) if step < _MAX_STEP else None
     kernels["expand"] = quantising("expand", between)
     if between:
         per_step, zero = torch.tensor(1 / step), torch.tensor(between.zero)

@@ -1,5 +1,6 @@
 """More masked-word training on patents for any Hugging Face encoder, as the MVAN paper gives its BERT."""
 
+import math
 import random
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,14 +37,13 @@ def train_masked_words(settings: Settings, texts: Sequence[str], target: Path, *
         return loss.nan_to_num()  # A short batch may have no masked word.
 
     optimiser = torch.optim.AdamW(model.parameters(), 5e-5, fused=True)
-    steps, checkpoint = -(-len(order) // _BATCH), target / "masked-words.checkpoint"
     fit(
         model,
         optimiser,
         loss_at,
-        steps=steps,
+        steps=math.ceil(len(order) / _BATCH),
         label="masked words",
-        checkpoint=checkpoint,
+        checkpoint=target / "masked-words.checkpoint",
         fingerprint=str(folder),
     )
     model.save_pretrained(target)

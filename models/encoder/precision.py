@@ -10,12 +10,12 @@ from models.encoder.network import PackedBert
 from schemas.errors import ModelError
 
 
-def choose_device(wanted: str) -> torch.device:
-    if wanted == "auto":
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if wanted.startswith("cuda") and not torch.cuda.is_available():
-        raise ModelError(f"PATSIFT_DEVICE is {wanted}, but torch finds no CUDA device: set it to cpu or auto")
-    return torch.device(wanted)
+    if name.startswith("cuda") and not torch.cuda.is_available():
+        raise ModelError(f"PATSIFT_DEVICE is {name}, but torch finds no CUDA device: set it to cpu or auto")
+    return torch.device(name)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
@@ -35,8 +35,10 @@ def for_inference(
     can_quantise = own_kernels and bool(extremes) and torch.cpu._is_avx2_supported()
     if precision == "auto" and device.type == "cuda":
         precision = "fp16"
+    elif precision == "auto" and can_quantise:
+        precision = "int8"
     elif precision == "auto":
-        precision = "int8" if can_quantise else "bf16" if has_fast_bfloat16(device) else "fp32"
+        precision = "bf16" if has_fast_bfloat16(device) else "fp32"
     elif precision == "int8" and not can_quantise:
         raise ModelError("int8 needs the tuned default encoder and a CPU with AVX2: unset PATSIFT_PRECISION")
     native = torch.bfloat16 if has_fast_bfloat16(device) else torch.float32

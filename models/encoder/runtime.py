@@ -18,11 +18,11 @@ from schemas.text.normalise import normalise
 
 MAX_TOKENS = 256
 # No token is this long on average, so the cut only spares the tokeniser text that would be dropped.
-_CHARACTERS_A_TOKEN = 12
-# On a CPU a batch should stay in the cache; on a GPU it should fill the card.
+_CHARACTERS_PER_TOKEN = 12
+# On a CPU a batch should stay in the cache; on a GPU it should fill the device.
 _CPU_TOKENS, _GPU_TOKENS = 1024, 65536
-# A batch for each core. Cores that share one wait for each other whenever the index borrows one of them.
-_CORES = ThreadPoolExecutor(torch.get_num_threads(), initializer=torch.set_num_threads, initargs=(1,))
+# One batch per core. Cores that share a batch all wait whenever the index occupies one of them.
+_THREAD_POOL = ThreadPoolExecutor(torch.get_num_threads(), initializer=torch.set_num_threads, initargs=(1,))
 # "(12)", "（3a、3b）": they point into a drawing, and only make one office's abstracts look alike.
 _REFERENCE_SIGNS = re.compile(r" ?[(（]\d{1,4}[a-zA-Z'′]?(?:[,，、;；-] ?\d{1,4}[a-zA-Z'′]?){0,20}[)）]")
 
@@ -42,7 +42,7 @@ class Encoder:
         self.network = network
         self.device = next(network.parameters()).device
         self.token_budget = _CPU_TOKENS if self.device.type == "cpu" else _GPU_TOKENS
-        self._max_characters = max_tokens * _CHARACTERS_A_TOKEN
+        self._max_characters = max_tokens * _CHARACTERS_PER_TOKEN
         self._tokeniser = tokeniser
         tokeniser.no_padding()
         tokeniser.enable_truncation(max_tokens)
@@ -75,12 +75,16 @@ class Encoder:
                 self.token_budget //= 2
 
     def _infer(self, batches: list[TokenIds]) -> Iterable[Tensor]:
-        spread = self.device.type == "cpu" and len(batches) > 1
-        return (_CORES.map if spread else map)(torch.inference_mode()(self.network.__call__), batches)
+        # Inference mode is per thread, so each call enters it.
+        run = torch.inference_mode()(self.network.__call__)
+        if self.device.type == "cpu" and len(batches) > 1:
+            return _THREAD_POOL.map(run, batches)
+        return map(run, batches)
 
     def _vectors(self, sequences: TokenIds, run: Callable[[list[TokenIds]], Iterable[Tensor]]) -> Tensor:
         order = sorted(range(len(sequences)), key=lambda row: -len(sequences[row]))
-        states = torch.cat([*run([*self._batches([sequences[row] for row in order])])])
+        batches = list(self._batches([sequences[row] for row in order]))
+        states = torch.cat(list(run(batches)))
         return functional.normalize(states.float()[torch.tensor(order).argsort()])
 
     def _batches(self, sequences: TokenIds) -> Iterator[TokenIds]:

@@ -30,7 +30,7 @@ _CALIBRATION_PATENTS = 128
 
 
 class SymbolHeads(nn.Module):
-    """Predicts subclass and main group. Both languages share it, which draws them together."""
+    """Predicts subclass and main group. Both languages share it, which aligns their vectors."""
 
     def __init__(self, events: Sequence[Event], width: int) -> None:
         super().__init__()
@@ -50,14 +50,14 @@ class SymbolHeads(nn.Module):
     def forward(self, vectors: Tensor, events: Sequence[Event]) -> Tensor:
         loss = vectors.new_zeros(())
         for level, symbols, head in zip((2, 3), self.symbols, self.heads, strict=True):
-            wanted = torch.zeros(len(events), len(symbols))
+            targets = torch.zeros(len(events), len(symbols))
             for row, event in enumerate(events):
                 for symbol in self._labels(event, level):
                     if symbol in symbols:
-                        wanted[row, symbols[symbol]] += 1
+                        targets[row, symbols[symbol]] += 1
             if symbols:
-                wanted = functional.normalize(wanted, p=1).to(vectors.device)
-                loss = loss + functional.cross_entropy(10 * vectors @ head.T, wanted)
+                targets = functional.normalize(targets, p=1).to(vectors.device)
+                loss = loss + functional.cross_entropy(10 * vectors @ head.T, targets)
         return _IPC_LOSS * loss
 
 
@@ -71,15 +71,15 @@ def matching_loss(left: Tensor, right: Tensor, temperature: float = _TEMPERATURE
 
 
 def neighbour_loss(vectors: Tensor, closeness: Tensor, temperature: float = _TEMPERATURE) -> Tensor:
-    """Each patent should rank its batch-mates as words and IPC together do."""
+    """Each patent should rank the others in its batch as words and IPC together do."""
     ignored = closeness.isnan() | torch.eye(len(vectors), dtype=torch.bool, device=vectors.device)
-    wanted = (closeness / _TEACHER_TEMPERATURE).masked_fill(ignored, -1e4).softmax(1)
-    return functional.cross_entropy((vectors @ vectors.T / temperature).masked_fill(ignored, -1e4), wanted)
+    targets = (closeness / _TEACHER_TEMPERATURE).masked_fill(ignored, -1e4).softmax(1)
+    return functional.cross_entropy((vectors @ vectors.T / temperature).masked_fill(ignored, -1e4), targets)
 
 
 def topical_batches(corpus: Corpus, generator: random.Random, topics: int) -> list[list[int]]:
-    """Batches of a few topics, each of three circles, so that most negatives are hard ones."""
-    rows = list(chain.from_iterable(corpus.circles(4, generator)))
+    """Batches of a few topics, each of three neighbour groups, so that most negatives are hard ones."""
+    rows = list(chain.from_iterable(corpus.neighbour_groups(4, generator)))
     runs = [rows[start : start + 12] for start in range(0, len(rows), 12)]
     generator.shuffle(runs)
     return [list(chain(*runs[start : start + topics])) for start in range(0, len(runs), topics)]

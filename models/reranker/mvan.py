@@ -25,7 +25,7 @@ class Patent(Protocol):
 
 
 class Comparison(NamedTuple):
-    """One filing with its candidates. Tensors of pairs hold one comparison's after another's."""
+    """One filing with its candidates. Tensors of pairs list the comparisons in order."""
 
     filing: Patent
     candidates: Sequence[Patent]
@@ -43,14 +43,20 @@ class PairEncoder(nn.Module):
     learning_rate: float
 
     def description(self) -> Mapping[str, Any]:
-        """What loading must know to build it again."""
+        """What `load_reranker` needs to build this encoder again."""
         raise NotImplementedError
 
 
 def shared_views(comparisons: Sequence[Comparison]) -> Tensor:
     """[pairs, views]: where both sides have text."""
     pairs = pairs_of(comparisons)
-    return torch.tensor([[bool(a and b) for a, b in zip(x.terms, y.terms, strict=True)] for x, y in pairs])
+    filings = torch.tensor([has_views(filing) for filing, _ in pairs])
+    candidates = torch.tensor([has_views(candidate) for _, candidate in pairs])
+    return filings & candidates
+
+
+def has_views(patent: Patent) -> list[bool]:
+    return [bool(terms) for terms in patent.terms]
 
 
 class Mvan(nn.Module):
@@ -64,22 +70,24 @@ class Mvan(nn.Module):
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """For an optimiser. The new layers learn faster than a pretrained encoder may."""
-        own = [weight for name, weight in self.named_parameters() if not name.startswith("pair_encoder.")]
+        new_layers = [
+            weight for name, weight in self.named_parameters() if not name.startswith("pair_encoder.")
+        ]
         rate = self.pair_encoder.learning_rate
         return [
             {"params": list(self.pair_encoder.parameters()), "lr": rate},
-            {"params": own, "lr": max(rate, 2e-4)},
+            {"params": new_layers, "lr": max(rate, 2e-4)},
         ]
 
     def forward(self, comparisons: Sequence[Comparison], present: Tensor) -> Tensor:
-        """[pairs, 4] logits: each view's, then the fused one. A view that is not `present` has no say."""
+        """[pairs, 4] logits: each view's, then the fused one. Views that are not `present` are masked."""
         views = self.dropout(self.pair_encoder(comparisons).float())
         present = present.to(views.device)
         mixed = views
         if self.fusion is not None:
             # A pair with no view at all must still attend to something; the mean below discards it.
-            hidden = ~present & present.any(1, keepdim=True)
-            mixed = views + self.fusion(views, views, views, key_padding_mask=hidden, need_weights=False)[0]
+            masked = ~present & present.any(1, keepdim=True)
+            mixed = views + self.fusion(views, views, views, key_padding_mask=masked, need_weights=False)[0]
         fused = (mixed * present[..., None]).sum(1) / present.sum(1, keepdim=True).clamp(min=1)
         logits: Tensor = self.heads(torch.cat([views, fused[:, None]], 1))
         return logits.diagonal(dim1=1, dim2=2)
@@ -88,7 +96,7 @@ class Mvan(nn.Module):
 def multi_view_loss(
     logits: Tensor, present: Tensor, labels: Tensor, weights: Sequence[float] = MULTI_VIEW
 ) -> Tensor:
-    """The weighted sum of the four heads' cross-entropies, with both classes counting alike."""
+    """The weighted sum of the four heads' cross-entropies, with both classes weighted equally."""
     labels, present = labels.to(logits.device), present.to(logits.device)
     counted = torch.cat([present, present.any(1, keepdim=True)], 1)
     balance = torch.where(labels > 0, 1 / labels.sum().clamp(min=1), 1 / (1 - labels).sum().clamp(min=1)) / 2

@@ -17,8 +17,8 @@ from schemas.errors import ModelError
 from schemas.result import Views
 from schemas.settings import Settings
 
-# A candidate whose text is far may be there for what cited it, which MVAN cannot see.
-_LOWEST_VERDICT = -0.5
+# Limits the penalty: a candidate with a distant text may be listed for its citations, which MVAN cannot see.
+_MIN_CENTRED_LOGIT = -0.5
 
 
 class RerankScore(NamedTuple):
@@ -31,36 +31,35 @@ class Reranker:
     name: str
     term_vectors: TermVectors
     network: Mvan
-    weight: float  # MVAN's say against retrieval's, fitted on held-out queries.
+    weight: float  # Of MVAN's correction against retrieval's relevance, fitted on held-out queries.
 
     def idf(self, term: str) -> float:
         return self.term_vectors.idf(term)
 
     @torch.inference_mode()
     def score(self, filing: Patent, candidates: Sequence[Patent]) -> list[RerankScore]:
-        """Corrections are measured from the mean, so they reorder the candidates without sinking them all."""
+        """Corrections are centred on their mean, so they reorder the candidates without shifting them all."""
         if not candidates:
             return []
         comparisons = [Comparison(filing, candidates)]
         present = shared_views(comparisons)
         logits = self.network(comparisons, present).cpu()
-        judged = present.any(1)
-        above = (logits[:, -1] - logits[judged, -1].mean()).clamp(min=_LOWEST_VERDICT)
-        corrections = torch.where(judged, self.weight * above, 0)
-        return [
-            RerankScore(
-                correction,
-                Views(**{v: round(p, 3) for v, p, ok in zip(VIEWS, chances, shared, strict=True) if ok}),
-            )
-            for correction, chances, shared in zip(
-                corrections.tolist(), logits[:, :-1].sigmoid().tolist(), present.tolist(), strict=True
-            )
-        ]
+        comparable = present.any(1)
+        centred = (logits[:, -1] - logits[comparable, -1].mean()).clamp(min=_MIN_CENTRED_LOGIT)
+        corrections = torch.where(comparable, self.weight * centred, 0)
+        chances = logits[:, :-1].sigmoid().tolist()
+        views = map(_view_scores, chances, present.tolist())
+        return [RerankScore(*pair) for pair in zip(corrections.tolist(), views, strict=True)]
 
     def save(self, path: Path) -> None:
         trained = {name: weight for name, weight in self.network.named_parameters() if weight.requires_grad}
         description = {**self.network.pair_encoder.description(), "weight": self.weight}
         save_weights(path, trained | self.term_vectors.to_tensors(), {"matcher": json.dumps(description)})
+
+
+def _view_scores(chances: Sequence[float], present: Sequence[bool]) -> Views:
+    by_view = zip(VIEWS, chances, present, strict=True)
+    return Views(**{view: round(chance, 3) for view, chance, is_present in by_view if is_present})
 
 
 def load_reranker(settings: Settings, *, download: bool = False) -> Reranker:

@@ -1,4 +1,4 @@
-"""A vector and a rarity for each index term that the back file knew."""
+"""A vector and an inverse document frequency (IDF) for each index term of the back file."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,21 +9,22 @@ from models.store import to_int8
 
 
 class TermVectors:
-    """Row 0 stands for every unknown term: as rare as any, and like no other."""
+    """Row 0 stands for every unknown term: it has the highest IDF and a zero vector."""
 
-    def __init__(self, terms: Sequence[str], rarities: Tensor, vectors: Tensor) -> None:
+    def __init__(self, terms: Sequence[str], idfs: Tensor, vectors: Tensor) -> None:
         self.rows = {term: row for row, term in enumerate(terms, 1)}
-        self.rarities: list[float] = [float(rarities.max()), *rarities.tolist()]
+        self.idfs: list[float] = [float(idfs.max()), *idfs.tolist()]
         self.vectors = torch.cat([torch.zeros_like(vectors[:1]), vectors])
 
     def idf(self, term: str) -> float:
-        return self.rarities[self.rows.get(term, 0)]
+        return self.idfs[self.rows.get(term, 0)]
 
     def to_tensors(self) -> dict[str, Tensor]:
+        # Stored models use these keys.
         vectors, scales = to_int8(self.vectors[1:])
         return {
             "lexicon.terms": torch.frombuffer(bytearray(" ".join(self.rows).encode()), dtype=torch.uint8),
-            "lexicon.rarities": torch.tensor(self.rarities[1:]).half(),
+            "lexicon.rarities": torch.tensor(self.idfs[1:]).half(),
             "lexicon.vectors": vectors,
             "lexicon.scales": scales.half(),
         }

@@ -1,4 +1,4 @@
-"""Learns the lexicon from a back file alone: terms that share patents, or neighbours, come to lie close."""
+"""Learns term vectors from a back file alone. Terms of the same or similar patents get similar vectors."""
 
 import random
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from schemas.text.normalise import language_of
 from schemas.text.terms import without_numbers
 
 WIDTH = 128
-_MOST_TERMS = 80_000
+_MAX_TERMS = 80_000
 _EPOCHS = 4
 _TEMPERATURE = 0.06
 
@@ -30,12 +30,12 @@ def train_term_vectors(
 ) -> TermVectors:
     """`views` holds the space-joined terms of each patent of the corpus."""
     vectoriser = TfidfVectorizer(
-        analyzer=without_numbers, min_df=3, max_features=_MOST_TERMS, sublinear_tf=True, dtype=np.float32
+        analyzer=without_numbers, min_df=3, max_features=_MAX_TERMS, sublinear_tf=True, dtype=np.float32
     )
     patents = vectoriser.fit_transform(" ".join((own[0], *own)) for own in views)
     terms = [str(term) for term in vectoriser.get_feature_names_out()]
-    rarities, start = _by_language(corpus, terms, patents)
-    vectors = nn.Parameter(0.1 * start / start.std())
+    idfs, initial = _idfs_and_initial_vectors(corpus, terms, patents)
+    vectors = nn.Parameter(0.1 * initial / initial.std())
     heads = SymbolHeads(corpus.events, WIDTH)
     generator = random.Random(0)
     batches = [rows for _ in range(_EPOCHS) for rows in topical_batches(corpus, generator, topics=24)]
@@ -44,7 +44,7 @@ def train_term_vectors(
         rows = batches[step]
         batch = patents[rows]
         columns, starts = torch.tensor(batch.indices).long(), torch.tensor(batch.indptr[:-1]).long()
-        # Two halves with no term in common can only find each other by meaning.
+        # Each patent's terms are split in two. The halves share no term, so they can match only by meaning.
         in_first = torch.rand(len(columns)) < 0.5
         first, second = functional.embedding_bag(
             columns.repeat(2),
@@ -70,21 +70,25 @@ def train_term_vectors(
         fingerprint=corpus.fingerprint,
         clip=None,
     )
-    # As it will be stored, so that MVAN trains on what it will be given.
-    return TermVectors.from_tensors(TermVectors(terms, rarities, vectors.detach()).to_tensors())
+    # Quantised as for storage, so that MVAN trains on the vectors that it will use.
+    return TermVectors.from_tensors(TermVectors(terms, idfs, vectors.detach()).to_tensors())
 
 
-def _by_language(corpus: Corpus, terms: Sequence[str], patents: sparse.csr_matrix) -> tuple[Tensor, Tensor]:
-    """Each term's rarity among the patents of its own language, and a first vector by latent semantics."""
-    rarities = np.full(len(terms), np.log(patents.shape[0]), np.float32)
+def _idfs_and_initial_vectors(
+    corpus: Corpus, terms: Sequence[str], patents: sparse.csr_matrix
+) -> tuple[Tensor, Tensor]:
+    """Each term's IDF among the patents of its own language, and an initial vector by LSA."""
+    idfs = np.full(len(terms), np.log(patents.shape[0]), np.float32)
     vectors = np.zeros((len(terms), WIDTH), np.float32)
     patent_languages = np.array([event.language for event in corpus.events])
     term_languages = np.array([language_of(term) for term in terms])
     for language in set(patent_languages) & set(term_languages):
         own = term_languages == language
         part = patents[patent_languages == language][:, own]
-        rarities[own] = np.log((part.shape[0] + 1) / (part.getnnz(0) + 0.5))
-        _, strengths, directions = randomized_svd(part, min(WIDTH, *part.shape), n_iter=2, random_state=0)
-        damping = np.sqrt(strengths.mean() / strengths.clip(min=strengths.mean() / 4))
-        vectors[own, : len(strengths)] = directions.T * damping
-    return torch.from_numpy(rarities), torch.from_numpy(vectors)
+        idfs[own] = np.log((part.shape[0] + 1) / (part.getnnz(0) + 0.5))
+        _, singular_values, directions = randomized_svd(
+            part, min(WIDTH, *part.shape), n_iter=2, random_state=0
+        )
+        damping = np.sqrt(singular_values.mean() / singular_values.clip(min=singular_values.mean() / 4))
+        vectors[own, : len(singular_values)] = directions.T * damping
+    return torch.from_numpy(idfs), torch.from_numpy(vectors)

@@ -34,7 +34,7 @@ def demo(
     # SIGTERM would otherwise end the process without deleting the folder.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with tempfile.TemporaryDirectory(prefix="patsift-demo-") as home:
-        # The office's models are welcome. Its index and servers must never see these patents.
+        # Use the office's models, but never its index or servers: these patents are fictional.
         office = Settings(elasticsearch_url=None, broker_url=None)
         settings = office.model_copy(update={"home": Path(home), "models_dir": office.models_folder})
         _process_and_print(settings)

@@ -1,4 +1,4 @@
-"""Commands that train and score what prior art rests on: the encoder and MVAN."""
+"""Commands that train and score the prior-art models: the encoder and MVAN."""
 
 from contextlib import closing
 from pathlib import Path
@@ -105,11 +105,11 @@ def reranker(
             cited,
             excluded_keys(exclude),
             form=form,
-            most_patents=patents,
+            max_patents=patents,
             ipc_queries=ipc_queries,
         )
     echo(
-        f"nDCG@10 in {report.lists} held-out shortlists, by {report.judged_by}: "
+        f"nDCG@10 in {report.lists} held-out shortlists, by {report.labelled_by}: "
         f"retrieval {report.retrieval:.3f}, current model {report.current:.3f}, "
         f"new model {report.trained:.3f} (weight {report.weight})."
     )

@@ -26,7 +26,7 @@ _TAG = re.compile(
     r"""(?:\s+[\w:-]+=(?:"[^"<>]*"|'[^'<>]*'|[^\s"'<>]+))*\s*/?>""",
     re.IGNORECASE,
 )
-# A comma parts entries, except in "3,141,592" and "March 5, 2014".
+# A comma separates entries, except in "3,141,592" and "March 5, 2014".
 _COMMA = r"[，、]|(?<![a-z.] \d)(?<![a-z.] \d\d),(?!\d{3}(?!\d))"
 _NEXT_NUMBER = r"(?:(?<=[\d)])|(?<=\d[A-Z])|(?<=\d [A-Z]))\s+(?=[A-Z]{2,4}[ /-]?\d\d)"
 _NUMBER_SEPARATOR = re.compile(f"{SEPARATOR.pattern}|{_COMMA}|{_NEXT_NUMBER}")
@@ -40,7 +40,7 @@ _DIGITS_DATE = r"(?:1[89]|20)\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])"
 _DATE_LAST = re.compile(rf"(?<=[ (]){_DIGITS_DATE}(?=\)?(?: [A-Z]{{2}})?$)")
 _DATE_FIRST = re.compile(rf"^{_DIGITS_DATE}(?= )")
 _SERIAL = re.compile(r"\d{3}")
-_LONGEST_ENTRY = 200
+_MAX_ENTRY_LENGTH = 200
 _OFFICE_NAMES = {
     "CN": "中国, china, cnipa",
     "US": "美国, usa, united states, united states of america, uspto",
@@ -57,7 +57,7 @@ _OFFICES = {name: code for code, names in _OFFICE_NAMES.items() for name in name
 
 
 def cell_value(cell: object) -> object:
-    """None for a cell that is empty or says so."""
+    """None for an empty cell or a placeholder such as "N/A"."""
     if not isinstance(cell, str):
         return cell
     text = cell.replace("\0", " ").strip()
@@ -68,7 +68,7 @@ def cell_value(cell: object) -> object:
 
 def office_code(cell: object) -> str:
     """The two letters for an office's code or name, or else nothing."""
-    name = normalise(str(cell)[:_LONGEST_ENTRY]).lower()
+    name = normalise(str(cell)[:_MAX_ENTRY_LENGTH]).lower()
     return _OFFICES.get(name) or (name.upper() if re.fullmatch("[a-z]{2}", name) else "")
 
 
@@ -134,7 +134,7 @@ def _cut_at_dates(text: str) -> list[str]:
 
 def split_date(entry: str) -> tuple[str, str]:
     """An entry without its date, and the date. Eight digits are a date only beside another number."""
-    entry = " ".join(entry.split())[:_LONGEST_ENTRY]
+    entry = " ".join(entry.split())[:_MAX_ENTRY_LENGTH]
     for pattern in (_DATE, _DATE_LAST, _DATE_FIRST):
         if match := pattern.search(entry):
             rest = f"{entry[: match.start()].rstrip('( ')} {entry[match.end() :].lstrip(') ')}".strip()

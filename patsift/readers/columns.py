@@ -15,7 +15,7 @@ from patsift.readers.cells import (
     split_date,
     without_markup,
 )
-from patsift.readers.headers import LONGEST_HEADER, TEXT_FIELDS, header_key, meaning_of
+from patsift.readers.headers import MAX_HEADER_LENGTH, TEXT_FIELDS, header_key, meaning_of
 from patsift.readers.identity import settle_numbers
 from patsift.readers.reading import Reading
 from schemas.errors import InvalidInputError
@@ -24,7 +24,7 @@ from schemas.patents.dates import parse_date
 
 _NUMBER_FIELDS = ("id", "publication_number", "application_number", "application_id")
 _DATE_FIELDS = ("filing_date", "priority_date", "publication_date", "first_publication_date")
-# Every filled column of these counts. Any other field takes its best one.
+# These fields merge all their filled columns. Any other field takes its best column.
 _APPLICATION_LISTS = ("priorities", "priority_numbers", "parents")
 _LIST_FIELDS = (*_APPLICATION_LISTS, "claims", "applicants", "cited", "ipc", "cpc")
 # A data frame saves 7 as "7.0" if its column has a gap. Not ids, where ".0" may be a check digit.
@@ -53,7 +53,9 @@ class Columns:
         sheet: str = "",
         epoch: date | None = None,
     ) -> None:
-        self._headers = ["" if header is None else str(header).strip()[:LONGEST_HEADER] for header in headers]
+        self._headers = [
+            "" if header is None else str(header).strip()[:MAX_HEADER_LENGTH] for header in headers
+        ]
         self._reading, self._is_json, self._sheet, self._epoch = reading, is_json, sheet, epoch
         self._keys = [header_key(header) for header in self._headers]
         # An event's own keys mean in a file what they mean on the queue.
@@ -107,7 +109,7 @@ class Columns:
             others = fields.get("ipc", [])
             fields["ipc"] = [str(fields.pop("main_ipc")), *(others if isinstance(others, list) else [others])]
         if members := fields.pop("family_members", None):
-            # Every member lists the same members, so the least of them names the family.
+            # Every member lists the same members, so the smallest of them names the family.
             names = members if isinstance(members, list) else SEPARATOR.split(str(members))
             fields.setdefault("family_id", min(filter(None, (str(n).strip() for n in names)), default=None))
         return {field: value for field, value in fields.items() if value is not None and value != []}
@@ -141,7 +143,7 @@ class Columns:
 
     def _value(self, field: str, position: int, cell: object) -> object:
         """None if the cell gives nothing."""
-        # In a database's export, "Type" is the kind of document. Any other value is the event's to judge.
+        # In a database's export, "Type" is the kind of document. `Event` validates any other value.
         if field == "type" and self._keys[position] == "type" and _KIND_OF_DOCUMENT.match(str(cell or "")):
             return None
         if position in self._own and field not in _DATE_FIELDS:
@@ -159,7 +161,7 @@ class Columns:
         if field in _WHOLE_NUMBER_FIELDS and (whole := _WHOLE_NUMBER.fullmatch(str(value))):
             return whole[1]
         if field in ("claims", "cited") and re.fullmatch(r"\d{1,3}", str(value)):
-            return None  # A count of them.
+            return None  # The cell holds a count, not a list.
         if field == "cited":
             return numbers_in(str(value))
         if field == "application_number":
@@ -169,7 +171,7 @@ class Columns:
         return str(value) if field in (*TEXT_FIELDS, "ipc", "cpc") else value
 
     def _earliest(self, dates: Sequence[tuple[str, int, object]]) -> dict[str, date]:
-        """Each field's earliest date. Every date is looked at, even after a bad one, to settle its column."""
+        """Each field's earliest date. Even after a bad date, the others help decide the date order."""
         days: dict[str, date] = {}
         faults = []
         for field, position, value in dates:

@@ -1,4 +1,4 @@
-"""Settles whether a column writes the day or the month first."""
+"""Decides whether a column writes the day or the month first."""
 
 from collections.abc import Callable, Hashable, Iterable
 

@@ -36,7 +36,7 @@ def read_events(path: Path | str, *, encoding: str = "utf-8") -> Iterator[Event 
 
 
 def read_file(path: Path, reading: Reading) -> Iterator[Event | BadRecord]:
-    """As `read_events`, with the user's options. `reading` learns what became of the columns."""
+    """As `read_events`, with the user's options. `reading` records how each column was used."""
     for row in _rows(path, reading):
         if isinstance(row, BadRecord):
             yield row
@@ -109,7 +109,7 @@ def _read(path: Path, reading: Reading) -> Iterator[Row | BadRecord]:
                 elif suffix == ".html":
                     yield from read_sheets([html_sheet(lines)], reading)
                 else:
-                    yield from _by_keys(read_json(lines, one_a_line=suffix != ".json"), reading)
+                    yield from _by_keys(read_json(lines, one_per_line=suffix != ".json"), reading)
 
 
 def _by_keys(rows: Iterable[Row | BadRecord], reading: Reading) -> Iterator[Row | BadRecord]:

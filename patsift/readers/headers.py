@@ -6,7 +6,7 @@ from functools import lru_cache
 from schemas.event import Event
 from schemas.text.normalise import normalise
 
-LONGEST_HEADER = 80
+MAX_HEADER_LENGTH = 80
 
 # Best first: a row takes each field from the first of these columns that it fills.
 _HEADERS = {
@@ -121,7 +121,7 @@ _BILINGUAL = re.compile(r"([ -~]+?) ?[-/(] ?([^ -~].*)|([^ -~].*?) ?[-/(] ?([ -~
 
 def header_key(header: object) -> str:
     """A header without its case, spacing and punctuation, in simplified characters."""
-    text = str(header)[:LONGEST_HEADER].encode(errors="replace").decode()
+    text = str(header)[:MAX_HEADER_LENGTH].encode(errors="replace").decode()
     return re.sub(r"[\W_]", "", normalise(text).casefold())
 
 

@@ -10,8 +10,8 @@ from schemas.patents.numbers import application_key, is_publication_number, offi
 _ROUNDED = re.compile(r"\d[.,]\d+E\+?\d\d|\dE\+\d\d", re.IGNORECASE)
 _BARE = re.compile(r"(?:RE|PP|[DHSTIM])? ?\d[\d ,./-]{3,}(?:[A-Z]\d?)?")
 _KIND = re.compile(r"[A-Z]\d?")
-# Fewer digits under "ID" count the rows.
-_SHORTEST_SERIAL = 6
+# A shorter number under "ID" is a row number.
+_MIN_SERIAL_DIGITS = 6
 
 
 def settle_numbers(fields: dict[str, Any], *, keep_id: bool) -> None:
@@ -38,7 +38,7 @@ def settle_numbers(fields: dict[str, Any], *, keep_id: bool) -> None:
             id.isdigit() and not keep_id and is_publication_number(publication)
         ):
             del fields["id"]
-        elif office and len(id) >= _SHORTEST_SERIAL and (kind or not keep_id):
+        elif office and len(id) >= _MIN_SERIAL_DIGITS and (kind or not keep_id):
             fields["id"] = _whole(id, office, kind)
     application = str(fields.get("application_number", ""))
     if office and application[:1].isdigit() and not office_of(str(fields.get("id", publication))):

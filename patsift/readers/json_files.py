@@ -12,15 +12,15 @@ _LIST = re.compile(r"\[\s*(?:\{|$)")
 _STRUCTURE = re.compile(r'\\[\\"]|["\[\]{},]')
 
 
-def read_json(pieces: Iterator[str], *, one_a_line: bool = False) -> Iterator[Row | BadRecord]:
-    """`one_a_line` is what the file's name promises. A list saved under such a name is still read."""
+def read_json(pieces: Iterator[str], *, one_per_line: bool = False) -> Iterator[Row | BadRecord]:
+    """`one_per_line` comes from the file's suffix. A list saved under such a name is still read."""
     blank_lines, first = next(((count, line) for count, line in enumerate(pieces) if line.strip()), (0, ""))
     lines = chain(("\n" for _ in range(blank_lines)), [first], pieces)
     first = first.strip()
-    # Line by line where possible, because then even a broken record cannot take the next one along.
-    if _LIST.match(first) or (first.startswith("[") and not one_a_line):
+    # Line by line where possible, because then even a broken record cannot spoil the next one.
+    if _LIST.match(first) or (first.startswith("[") and not one_per_line):
         yield from _read_values(lines, listed=True)
-    elif first.startswith("{") and not first.endswith("}") and not one_a_line:
+    elif first.startswith("{") and not first.endswith("}") and not one_per_line:
         yield from _read_values(lines, listed=False)
     else:
         yield from _read_lines(lines)

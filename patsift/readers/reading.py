@@ -1,14 +1,14 @@
-"""The reading of one file: what the user stated about it, and what became of its columns."""
+"""The reading of one file: what the user stated about it, and how each column was used."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from patsift.readers.date_order import DateOrders
-from patsift.readers.headers import FIELDS, LONGEST_HEADER
+from patsift.readers.headers import FIELDS, MAX_HEADER_LENGTH
 from schemas.errors import InvalidInputError
 
-# JSON may bring new keys without end.
-MAX_COLUMNS_NOTED = 500
+# JSON records can add any number of new keys.
+MAX_COLUMNS_REPORTED = 500
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Reading:
     columns: dict[str, str | None] = field(default_factory=dict)
 
     def note(self, header: str, field: str | None = None) -> None:
-        if field or (header and header not in self.columns and len(self.columns) < MAX_COLUMNS_NOTED):
+        if field or (header and header not in self.columns and len(self.columns) < MAX_COLUMNS_REPORTED):
             self.columns[header] = field
 
 
@@ -34,5 +34,5 @@ def chosen_columns(options: Iterable[str]) -> dict[str, str]:
             raise InvalidInputError(
                 f"--column {option}: write FIELD=HEADER, where FIELD is one of {', '.join(FIELDS)}"
             )
-        chosen[name.lower()] = header[:LONGEST_HEADER]
+        chosen[name.lower()] = header[:MAX_HEADER_LENGTH]
     return chosen

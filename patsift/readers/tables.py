@@ -14,7 +14,7 @@ from schemas.event import MAX_EVENT_BYTES, MAX_ID_LENGTH
 from schemas.patents.numbers import office_of
 
 HEADER_ROWS = 50
-_LONGEST_HEADER_LINE = 20_000
+_MAX_HEADER_LINE_LENGTH = 20_000
 _SEPARATORS = ",\t;|，"
 
 
@@ -30,7 +30,9 @@ def read_delimited(pieces: Iterable[str], reading: Reading) -> Iterator[Row | Ba
     csv.field_size_limit(max(csv.field_size_limit(), MAX_EVENT_BYTES))
 
     def cells(line: str, separator: str) -> Cells:
-        return next(csv.reader([line[:_LONGEST_HEADER_LINE]], delimiter=separator, skipinitialspace=True), [])
+        return next(
+            csv.reader([line[:_MAX_HEADER_LINE_LENGTH]], delimiter=separator, skipinitialspace=True), []
+        )
 
     # A header is short and on one line, so each line can be tried by itself with each separator.
     splits = [[cells(line, separator) for _, line in head] for separator in _SEPARATORS]
@@ -50,7 +52,7 @@ def read_delimited(pieces: Iterable[str], reading: Reading) -> Iterator[Row | Ba
 
 
 def read_sheets(sheets: Iterable[Sheet], reading: Reading) -> Iterator[Row | BadRecord]:
-    """Every sheet that has a header. The others are taken for covers and notes."""
+    """Every sheet that has a header. The others are treated as cover sheets."""
     faults, reported = [], False
     for sheet in sheets:
         rows = _placed_rows(sheet)
@@ -63,7 +65,7 @@ def read_sheets(sheets: Iterable[Sheet], reading: Reading) -> Iterator[Row | Bad
         except _NoHeaderError as error:
             if isinstance(head[0], BadRecord):
                 raise InvalidInputError(head[0].cause) from None
-            # A sheet that starts with a patent is no cover, and must not be dropped in silence.
+            # A sheet that starts with a patent is not a cover sheet, and must not be dropped silently.
             starts = chain(*first_rows[:2])
             if any(isinstance(cell, str) and office_of(cell[:MAX_ID_LENGTH]) for cell in starts):
                 reported = True
@@ -85,7 +87,7 @@ def _placed_rows(sheet: Sheet) -> Iterator[tuple[str, Cells] | BadRecord]:
         if isinstance(row, BadRecord):
             yield BadRecord(place, row.cause)
         elif _filled(row):
-            # A workbook keeps every number as a fraction.
+            # A workbook stores every number as a float.
             yield place, [int(c) if isinstance(c, float) and c.is_integer() else c for c in row]
 
 

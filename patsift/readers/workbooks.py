@@ -58,7 +58,7 @@ def _damage_named() -> Iterator[None]:
         yield
     except (InvalidInputError, GeneratorExit, KeyboardInterrupt, SystemExit):
         raise
-    except BaseException:  # A panic in the library's Rust code is no `Exception`.
+    except BaseException:  # A panic in the library's Rust code is not an `Exception`.
         raise InvalidInputError("the workbook is damaged or encrypted; save it again") from None
 
 

@@ -99,7 +99,7 @@ def _read_document(
                     f"line {first_line}", "the XML document is larger than 256 MiB, and is skipped"
                 )
                 return
-            # A fault closes every open element as if it were whole, so whole patents are taken before it.
+            # An error closes every open element as if it were whole, so whole patents are yielded first.
             for piece in filter(None, _PATENT_END.split(part)):
                 parser.feed(piece)
                 _check_namespaces(parser)
@@ -122,7 +122,7 @@ def _check_namespaces(parser: etree.XMLPullParser) -> None:
 
 
 def _explain(error: etree.XMLSyntaxError) -> str:
-    # The library's own message may quote the text, so only the fault's name is given.
+    # The library's own message may quote the text, so only the error's name is given.
     names = (name for name, code in vars(etree.ErrorTypes).items() if code == error.code)
     fault = next(names, "ERR_UNKNOWN").partition("_")[2].replace("_", " ").lower()
     if "encoding" in fault or "encoding" in str(error.msg):

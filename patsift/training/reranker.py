@@ -29,11 +29,11 @@ from search.prior_art.retrieval import retrieve
 from tasks.stages.ranking import in_own_language
 
 Form = Literal["terms", "joint"]
-Judge = Callable[[Document, Document], bool | None]
+Labeller = Callable[[Document, Document], bool | None]
 
 # With fewer held-out lists by citations than this, their score is mostly noise, and IPC decides instead.
-_FEWEST_HELD_OUT = 60
-# Sharing a symbol is a cruder lesson than being cited, so it only makes up for having fewer lists than this.
+_MIN_HELD_OUT = 60
+# A shared symbol is a weaker label than a citation, so it is used only with fewer cited lists than this.
 _ENOUGH_CITED = 500
 _TRAINING_DEPTH = 80
 
@@ -41,7 +41,7 @@ _TRAINING_DEPTH = 80
 class Report(NamedTuple):
     """nDCG@10 within the held-out queries' shortlists."""
 
-    judged_by: str
+    labelled_by: str
     lists: int
     retrieval: float
     current: float
@@ -60,13 +60,13 @@ def train_reranker(
     left_out: Collection[str],
     *,
     form: Form,
-    most_patents: int,
+    max_patents: int,
     ipc_queries: int,
 ) -> Report:
     """Save the new model as the office's own if, and only if, it beats the current one."""
     torch.manual_seed(0)
     published = (document for document in index.scan(sides=["published"]) if document.key not in left_out)
-    patents = heapq.nsmallest(most_patents, published, key=_lot)
+    patents = heapq.nsmallest(max_patents, published, key=_stable_hash)
     target = own_weights(settings, "matcher")
     checkpoint = target.with_suffix(".checkpoint")
     corpus = Corpus([patent.event for patent in patents])
@@ -79,59 +79,63 @@ def train_reranker(
     cited = {patent.key: (patent, set(map(family_key, patent.event.cited))) for patent in patents}
     for query, document in zip(citations, stored_queries(index, citations), strict=True):
         cited.setdefault(document.key, (document, set()))[1].update(map(family_key, query.cited))
-    answers = {key: keys for key, (_, keys) in cited.items() if keys and key not in left_out}
-    gather = partial(_shortlists, index, reranker, left_out, {patent.key: patent for patent in patents})
+    cited_keys = {key: keys for key, (_, keys) in cited.items() if keys and key not in left_out}
+    shortlists_for = partial(
+        _shortlists, index, reranker, left_out, {patent.key: patent for patent in patents}
+    )
     classified, held_classified = _split(
         [patent for patent in patents if codes_of(patent.event)][:ipc_queries]
     )
-    citing, held_citing = _split([cited[key][0] for key in answers])
-    is_cited = partial(_is_cited, answers)
+    citing, held_citing = _split([cited[key][0] for key in cited_keys])
+    is_cited = partial(_is_cited, cited_keys)
 
-    def as_the_worker_lists(queries: Sequence[Document], judge: Judge) -> list[Shortlist]:
-        """With the citation boost and without, since many fields have no citations yet."""
+    def held_out_lists(queries: Sequence[Document], label: Labeller) -> list[Shortlist]:
+        """As the worker ranks, with the citation boost and without: many fields have no citations yet."""
         return [
-            one for boost in (True, False) for one in gather(queries, judge, settings.rerank, citations=boost)
+            one
+            for boost in (True, False)
+            for one in shortlists_for(queries, label, settings.rerank, citations=boost)
         ]
 
-    judged_by, held_out = "citations", as_the_worker_lists(held_citing, is_cited)
-    if len(held_out) < _FEWEST_HELD_OUT:
-        judged_by, held_out = "IPC symbols", as_the_worker_lists(held_classified, _shares_symbol)
+    labelled_by, held_out = "citations", held_out_lists(held_citing, is_cited)
+    if len(held_out) < _MIN_HELD_OUT:
+        labelled_by, held_out = "IPC symbols", held_out_lists(held_classified, _shares_symbol)
     if not held_out:
         raise InvalidInputError(
             "no patent finds another that it cites or shares an IPC symbol with: load more"
         )
     # Training lists leave the boost out: it says nothing about the text.
-    by_citation = gather(citing, is_cited, _TRAINING_DEPTH, citations=False)
+    by_citation = shortlists_for(citing, is_cited, _TRAINING_DEPTH, citations=False)
     if len(by_citation) < _ENOUGH_CITED:
-        by_ipc = gather(classified, _shares_symbol, _TRAINING_DEPTH, citations=False)
+        by_ipc = shortlists_for(classified, _shares_symbol, _TRAINING_DEPTH, citations=False)
         train(network, by_ipc, epochs=2, label="matcher, by IPC", checkpoint=checkpoint)
     train(network, by_citation, epochs=8, label="matcher, by citations", checkpoint=checkpoint)
     retrieval, trained = fit_weight(reranker, held_out)
     [current] = score_by_weight(load_reranker(settings), held_out, [1.0])
-    report = Report(judged_by, len(held_out), retrieval, current, trained, reranker.weight)
+    report = Report(labelled_by, len(held_out), retrieval, current, trained, reranker.weight)
     if report.kept:
         reranker.save(target)
     return report
 
 
-def _lot(document: Document) -> int:
-    """A fixed draw, so that a query held out once is held out from every later training too."""
+def _stable_hash(document: Document) -> int:
+    """The same in every run, so that a query held out once is held out from every later training too."""
     return zlib.crc32(document.key.encode())
 
 
 def _split(queries: Sequence[Document]) -> tuple[list[Document], list[Document]]:
     """Three quarters to learn from, and one to hold out."""
-    return [query for query in queries if _lot(query) % 4], [
-        query for query in queries if not _lot(query) % 4
-    ]
+    training = [query for query in queries if _stable_hash(query) % 4 != 0]
+    held_out = [query for query in queries if _stable_hash(query) % 4 == 0]
+    return training, held_out
 
 
-def _is_cited(answers: Mapping[str, set[str]], filing: Document, candidate: Document) -> bool:
-    return not answers[filing.key].isdisjoint(candidate.event.family_keys)
+def _is_cited(cited_keys: Mapping[str, set[str]], filing: Document, candidate: Document) -> bool:
+    return not cited_keys[filing.key].isdisjoint(candidate.event.family_keys)
 
 
 def _shares_symbol(filing: Document, candidate: Document) -> bool | None:
-    """Right if they share a whole symbol, wrong if not even a main group, else unknown."""
+    """Relevant if they share a whole symbol, irrelevant if not even a main group, else unknown."""
     ours, theirs = codes_of(filing.event), codes_of(candidate.event)
     if set(ours) & set(theirs):
         return True
@@ -145,12 +149,12 @@ def _shortlists(
     left_out: Collection[str],
     known: dict[str, Document],
     queries: Sequence[Document],
-    judge: Judge,
+    label: Labeller,
     length: int,
     *,
     citations: bool,
 ) -> list[Shortlist]:
-    """Retrieval's best for each query that finds anything right. `known` spares fetching a patent twice."""
+    """Retrieval's best for each query that finds anything relevant. `known` caches fetched patents."""
     lists = []
     for batch in batched(tqdm(queries, "retrieving", mininterval=2), 64):
         retrieved = retrieve(index, batch, sides=["published"], idf=reranker.idf, citations=citations)
@@ -158,11 +162,10 @@ def _shortlists(
             same_language = in_own_language(filing, found.candidates)
             own = [one for one in same_language if one.summary.key not in left_out][:length]
             if missing := [one.summary.key for one in own if one.summary.key not in known]:
-                known.update(
-                    (key, new) for (_, key), new in index.get([("published", key) for key in missing]).items()
-                )
+                fetched = index.get([("published", key) for key in missing])
+                known.update({document.key: document for document in fetched.values()})
             candidates = [known[one.summary.key] for one in own]
-            right = [judge(filing, candidate) for candidate in candidates]
-            if any(right):
-                lists.append(Shortlist(filing, [*candidates], [one.relevance for one in own], right))
+            relevant = [label(filing, candidate) for candidate in candidates]
+            if any(relevant):
+                lists.append(Shortlist(filing, [*candidates], [one.relevance for one in own], relevant))
     return lists

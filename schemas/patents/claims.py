@@ -8,11 +8,11 @@ from schemas.text.normalise import normalise
 
 _MARKUP = re.compile(r"</?claim(?:s|-text)?(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 _REFERENCE_MARKUP = re.compile(r"</?claim-ref(?:\s[^<>]{0,200})?>", re.IGNORECASE)
-_OPENS = r"(?:一[种種]|根[据據][权權請申]|如[权權請申]|按照?权|依据权|权利要求|(?:The|An?) |\((?i:cancel))"
+_OPENER = r"(?:一[种種]|根[据據][权權請申]|如[权權請申]|按照?权|依据权|权利要求|(?:The|An?) |\((?i:cancel))"
 # "1.", "1、", "2-5.", "2.-5." or "Claim 1:". A digit straight after a full stop makes a decimal instead.
 _LABEL = (
     r"(?P<first>\d{1,4})(?: ?\.? ?[-–~] ?(?P<last>\d{1,4}))? ?"
-    rf"(?P<mark>[.．](?!\d)|[.．](?=(?P=first)[.．、] ?{_OPENS})|[、)）]|(?= ?\((?i:cancel))|[:：](?=\s))"
+    rf"(?P<mark>[.．](?!\d)|[.．](?=(?P=first)[.．、] ?{_OPENER})|[、)）]|(?= ?\((?i:cancel))|[:：](?=\s))"
     r"(?:\s{0,3}(?P=first) ?[.．、](?!\d))?"  # Some databases put their own number before the claim's.
 )
 # "【請求項１】" or "[Claim 1]" anywhere; "청구항 1" or "Claim 1:" at the start of a line.
@@ -29,10 +29,10 @@ _CANCELLED = re.compile(
     r"[\s(（\[.:]*(?:cancell?ed|deleted|已?[删刪削]除|已?取消|삭제|gestrichen|supprimée)[\s)）\].。;；]*",
     re.I,
 )
-_OPENING = re.compile(rf"\s*{_OPENS}")
+_OPENING = re.compile(rf"\s*{_OPENER}")
 _ENDS_SENTENCE = re.compile(r"(?:[.。．|]|\((?i:cancell?ed)\)|(?<![;；:：,，\s])\s*\n)\s*$")
 # Only an abbreviation's full stop may stand between a word and the number that it points to.
-_ENDS_IN_POINTER = re.compile(
+_ENDS_BEFORE_REFERENCE = re.compile(
     r"(?:\b(?:figs?|no)\.?\s*|(?:\b(?:claims?|step|or|and|to)|要求|步骤|图|或|至)[ ]*)\Z", re.I
 )
 _HEADING = re.compile(
@@ -47,15 +47,15 @@ _PREFACE = re.compile(r"claim|patent|invention|new|protect|ansprucht|revendiq|[�
 _CLAIM_WORDING = re.compile(r"^An? |一[种種]|compris|consist|wherein|steps|包[括含]|步[骤驟]|特[征徵]", re.I)
 
 # References are looked for in normalised text, where Japanese and traditional characters are simplified.
-_THROUGH = r"[-–—~〜至到]|乃至|から|ないし|내지|through|to|bis|à|a"
-_JOINER = rf"{_THROUGH}|[,、]|或者?|和|及び?|又は|または|또는|및|,? ?(?:or|and)|oder|und|ou|et"
+_RANGE_WORD = r"[-–—~〜至到]|乃至|から|ないし|내지|through|to|bis|à|a"
+_JOINER = rf"{_RANGE_WORD}|[,、]|或者?|和|及び?|又は|または|또는|및|,? ?(?:or|and)|oder|und|ou|et"
 _CLAIM = (
     r"\bclaims?|权[利力]?要求书?|权项|请求项|专利范围|청구항|anspr(?:uch|üche)[ns]?|\brevendications?"
     r"|\breivindica\w{3,6}|\brivendicazion[ei]|\bconclusies?|\bпо пп?\."
     r"|[如据]第(?=\s?\d+\s?项)|제(?=\s?\d+\s?항)"
 )
-_AGAIN = r"\s?(?:claim |权利要求|请求项|청구항 ?)?[第제]?\s?"
-_NUMBERS = rf"\d{{1,4}}(?:\s?[项항]?\s?(?:{_JOINER}){_AGAIN}\d{{1,4}}){{0,40}}"
+_REPEATED_WORD = r"\s?(?:claim |权利要求|请求项|청구항 ?)?[第제]?\s?"
+_NUMBERS = rf"\d{{1,4}}(?:\s?[项항]?\s?(?:{_JOINER}){_REPEATED_WORD}\d{{1,4}}){{0,40}}"
 _REFERENCE = re.compile(rf"(?:{_CLAIM})\s?(?:第|제|No\. ?)?\s?({_NUMBERS})", re.IGNORECASE)
 _ALL_EARLIER = re.compile(
     r"\b(?:preceding|previous|foregoing|above|prior) claims?\b"
@@ -65,7 +65,7 @@ _ALL_EARLIER = re.compile(
     r"|\bprécédentes? revendication|(?:전술한|선행하는|이전) (?:청구)?항",
     re.IGNORECASE,
 )
-_RANGE = re.compile(rf"(\d+)(?:\s?[项항]?\s?(?:{_THROUGH}){_AGAIN}(\d+))?", re.IGNORECASE)
+_RANGE = re.compile(rf"(\d+)(?:\s?[项항]?\s?(?:{_RANGE_WORD}){_REPEATED_WORD}(\d+))?", re.IGNORECASE)
 
 
 def split_claims(claims: str | Sequence[str]) -> list[str]:
@@ -77,8 +77,11 @@ def split_claims(claims: str | Sequence[str]) -> list[str]:
     texts = [text for text in map(_without_markup, texts) if _has_text(text)]
     if len(texts) > 1 and claim_number(texts[1]) == 1 and _is_heading(texts[0]):
         del texts[0]
-    texts[:1] = map(_without_heading, texts[:1])
-    return [text for text in (_cut(texts[0]) if len(texts) == 1 else texts) if _has_text(text)]
+    if texts:
+        texts[0] = _without_heading(texts[0])
+    if len(texts) == 1:
+        texts = _split_text(texts[0])
+    return [text for text in texts if _has_text(text)]
 
 
 def claim_number(claim: str) -> int | None:
@@ -124,7 +127,7 @@ def _without_heading(text: str) -> str:
     for pattern in (_NAMED_LABEL, _ANY_LABEL):
         for label in pattern.finditer(text, 1, _MAX_HEADING):
             before = text[: label.start()]
-            if int(label["first"]) == 1 and _is_heading(before) and not _ENDS_IN_POINTER.search(before):
+            if int(label["first"]) == 1 and _is_heading(before) and not _ENDS_BEFORE_REFERENCE.search(before):
                 return text[label.start() :]
     return text
 
@@ -157,7 +160,7 @@ def _has_text(claim: str) -> bool:
     return any(map(str.isalnum, body)) and not _CANCELLED.fullmatch(body)
 
 
-def _cut(text: str) -> list[str]:
+def _split_text(text: str) -> list[str]:
     named = list(_named_starts(text)) if _NAMED_LABEL.match(text) else []
     starts = [0, *(named or _claim_starts(text))]
     pieces = [text[start:end].strip() for start, end in zip(starts, [*starts[1:], None], strict=True)]
@@ -175,7 +178,7 @@ def _named_starts(text: str) -> Iterator[int]:
 
 
 def _claim_starts(text: str) -> Iterator[int]:
-    """Claims count upwards, which tells their numbers from measurements and from numbered steps."""
+    """Claims count upwards, which tells their numbers apart from measurements and numbered steps."""
     number, mark, next_step = 1, "", 0
     for label in _ANY_LABEL.finditer(text):
         first, start, style = int(label["first"]), label.start(), label["mark"].replace("．", ".")
@@ -185,13 +188,14 @@ def _claim_starts(text: str) -> Iterator[int]:
             continue
         else:
             before = text[max(start - 24, 0) : start]
-            if _ENDS_IN_POINTER.search(before):
+            if _ENDS_BEFORE_REFERENCE.search(before):
                 continue
             after_sentence = bool(_ENDS_SENTENCE.search(before))
+            is_next_number = first == number + 1 and first != next_step
             if _OPENING.match(text, label.end()):
-                starts_claim = first > number if after_sentence else first == number + 1 != next_step
+                starts_claim = first > number if after_sentence else is_next_number
             else:
-                starts_claim = after_sentence and style == mark and first == number + 1 != next_step
+                starts_claim = after_sentence and style == mark and is_next_number
         if starts_claim:
             next_step = 0
             number, mark = int(label["last"] or first), style or "."

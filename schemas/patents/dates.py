@@ -10,7 +10,7 @@ from schemas.errors import InvalidInputError
 
 FIRST_YEAR, LAST_YEAR = 1600, 2199
 DATE_ORDERS = ("dmy", "mdy", "ymd")
-_LONGEST = 64
+_MAX_LENGTH = 64
 _UNKNOWN = re.compile(r"[-—–0/. :]*|n/?a|null|none|nan|nat|unknown|无|未知|9999\D?12\D?31|00010101")
 _TIME = re.compile(
     r"(?:t|,? )(?:[上下]午 ?)?\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)?"
@@ -29,7 +29,7 @@ _MONTH_NAME = re.compile(
 )
 _SHORT_NAMED = re.compile(r"(\d\d?)[-/ ]([a-z]{3})[-/ ](\d\d)", re.ASCII)
 _THREE_NUMBERS = re.compile(r"(\d\d?) ?[-./] ?(\d\d?) ?[-./] ?(\d{4}|\d\d?)", re.ASCII)
-_SHORT_YEAR = "is ambiguous: its year has two digits; write it as YYYY-MM-DD"
+_SHORT_YEAR_MESSAGE = "is ambiguous: its year has two digits; write it as YYYY-MM-DD"
 # Not calendar.month_name, which follows the locale.
 _MONTHS = "january february march april may june july august september october november december"
 
@@ -46,12 +46,12 @@ def parse_date(value: object, *, latest: bool = False) -> date | None:
         value = (value.date() if isinstance(value, datetime) else value).isoformat()
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if isinstance(value, bool) or not isinstance(value, str | int) or len(text := str(value)) > _LONGEST:
+    if isinstance(value, bool) or not isinstance(value, str | int) or len(text := str(value)) > _MAX_LENGTH:
         raise InvalidInputError("is not a date; write it as YYYY-MM-DD")
     text = _without_time(text)
     if _UNKNOWN.fullmatch(text):
         return None
-    year, month, day = _numbers(text)
+    year, month, day = _year_month_day(text)
     if 0 < year < 1000 and month <= 12 and day <= 31 and not text.isdigit():
         return None  # Offices' own data holds years that lost a digit, such as 0200.
     if not FIRST_YEAR <= year <= LAST_YEAR:
@@ -69,7 +69,7 @@ def date_readings(value: object, *, usual_only: bool = True) -> dict[str, date]:
 
     `usual_only` leaves out readings with a two-digit year first that no spreadsheet would have meant.
     """
-    if not isinstance(value, str) or len(value) > _LONGEST:
+    if not isinstance(value, str) or len(value) > _MAX_LENGTH:
         return {}
     text = _without_time(value)
     months = [name[:3] for name in _MONTHS.split()]
@@ -84,7 +84,7 @@ def date_readings(value: object, *, usual_only: bool = True) -> dict[str, date]:
     for order, (year, month, day) in parts.items():
         with suppress(ValueError):
             if len(year) > 1 and len(day) <= 2 and not (named and order == "mdy"):
-                readings[order] = date(_whole_year(year), int(month), int(day))
+                readings[order] = date(_four_digit_year(year), int(month), int(day))
     unusual = "ymd" in readings and (named or "." in text or readings["ymd"].year < 1950)
     if usual_only and unusual and len(readings) > 1:
         del readings["ymd"]
@@ -101,13 +101,13 @@ def _without_time(text: str) -> str:
     return _TIME.sub("", " ".join(unicodedata.normalize("NFKC", text).lower().split()))
 
 
-def _whole_year(digits: str) -> int:
+def _four_digit_year(digits: str) -> int:
     """Two digits name the latest such year, up to two years ahead, as a planned publication may be."""
     latest = date.today().year + 2
     return int(digits) if len(digits) > 2 else latest - (latest - int(digits)) % 100
 
 
-def _numbers(text: str) -> tuple[int, int, int]:
+def _year_month_day(text: str) -> tuple[int, int, int]:
     """Year, month and day, with 0 for a part that is not given."""
     if match := _YEAR_FIRST.fullmatch(text):
         year, month, day = match.groups()[:3] if match[1] else match.groups()[3:]
@@ -115,7 +115,7 @@ def _numbers(text: str) -> tuple[int, int, int]:
     if match := _YEAR_LAST.fullmatch(text):
         first, second = int(match[1]), int(match[2])
         if len(match[3]) == 2:
-            raise InvalidInputError(_SHORT_YEAR)
+            raise InvalidInputError(_SHORT_YEAR_MESSAGE)
         if first != second and max(first, second) <= 12:
             raise InvalidInputError(
                 "is ambiguous: it could be day/month/year or month/day/year; write it as YYYY-MM-DD"
@@ -126,7 +126,7 @@ def _numbers(text: str) -> tuple[int, int, int]:
             if name.startswith(match[2]):
                 return int(match[4]), number, int(match[1] or match[3] or 0)
     if _SHORT_NAMED.fullmatch(text):
-        raise InvalidInputError(_SHORT_YEAR)
+        raise InvalidInputError(_SHORT_YEAR_MESSAGE)
     if re.fullmatch(r"\d{5}(?:\.\d+)?", text):
         raise InvalidInputError(
             "is ambiguous: a spreadsheet's day number counts from 1900 or 1904; format the cell as a date"

@@ -65,7 +65,7 @@ _RESPELLINGS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"^KR[ -]?([123]0)-(\d{7})(?:-00-?00)?", r"KR\1\2"),
     (r"^DE ?(\d\d\d?) (\d\d) (\d{3})", r"DE\1\2\3"),
 ]
-# Offices pad serial numbers to seven digits or more. A shorter run of zeros is somebody's own scheme.
+# Offices pad serial numbers to seven digits or more. Shorter padded numbers are private docket ids.
 _PADDED_LENGTH = 7
 
 
@@ -124,7 +124,7 @@ def application_office(number: str) -> str | None:
 
 
 def family_key(number: str) -> str:
-    """The key of kinship that the document with this number carries, as a citation would name it."""
+    """The key in `Event.family_keys` by which a citation of this number finds its document."""
     if is_publication_number(number) or _WITHOUT_KIND.fullmatch(number):
         return f"invention:{invention_key(number)}"
     return f"application:{application_key(number)}"
@@ -155,7 +155,7 @@ def _chinese_application(spelling: str) -> str | None:
     if match is None:
         return None
     digits = (match[1] or match[3]).replace(" ", "")
-    # A check digit that was sent is kept even if wrong: refusing or mending it could lose a filing.
+    # A check digit that was sent is kept even if wrong: refusing or correcting it could lose a filing.
     return f"CN{digits}.{match[2] or match[4] or chinese_check_digit(digits)}"
 
 

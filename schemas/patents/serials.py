@@ -56,7 +56,8 @@ def _american(serial: str, kind: str) -> str | None:
 
 def _with_us_series(year: int, serial: int, kind: str) -> str | None:
     starts = {"P": _US_PROVISIONAL_SERIES, "F": {1992: 29}}.get(kind, _US_SERIES)
-    begun = [series for start, series in starts.items() if start + (serial >= _HIGH_SERIAL) <= year]
+    latest_start = year - 1 if serial >= _HIGH_SERIAL else year
+    begun = [series for start, series in starts.items() if start <= latest_start]
     return f"{begun[-1]:02}/{serial:06}" if begun else None
 
 
@@ -105,9 +106,8 @@ def _german(serial: str, kind: str) -> str | None:
 
 
 def _british_or_french(serial: str, kind: str) -> str | None:
-    match = _match(r"(?:GB)?(\d\d)/?(\d{5})(?:\.\d)?", serial) or _match(
-        r"(?:19|20)(\d\d)(?:00)?(\d{5})", serial
-    )
+    national = _match(r"(?:GB)?(\d\d)/?(\d{5})(?:\.\d)?", serial)
+    match = national or _match(r"(?:19|20)(\d\d)(?:00)?(\d{5})", serial)
     return match[1] + match[2] if match else None
 
 

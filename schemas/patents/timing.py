@@ -31,7 +31,7 @@ class Citability(NamedTuple):
 
 
 def cutoff_of(filing: Dates) -> date | None:
-    """The day that stands for the filing date. With none, nothing is cut off."""
+    """The filing date, or the date that replaces a missing one. With none, nothing is cut off."""
     if filing.priority and filing.has_only_priority:
         return months_after(filing.priority, PRIORITY_MONTHS)
     return filing.filing or filing.publication
@@ -43,7 +43,7 @@ def last_undated_publication(cutoff: date) -> date:
 
 
 def timing_of(filing: Dates, other: Dates, *, published: bool) -> Timing | None:
-    """How `other` stands to `filing` in time, or None if it can never be a hit.
+    """The timing of `other` relative to `filing`, or None if it can never be a hit.
 
     `published` says whether `other` is on the published side. A date alone publishes nothing.
     """

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-# In `size_of` units. Drafters' own marks cut first; only longer pieces are cut again, at commas.
+# In `size_of` units. Text is cut at semicolons and stock phrases, and long pieces again at commas.
 _LONG_CLAUSE = 32
 _SHORT_CLAUSE = 8
 
@@ -49,8 +49,8 @@ def size_of(text: str) -> int:
 
 
 def clause_spans(text: str) -> list[tuple[int, int]]:
-    """Where each clause starts and ends, without connectives, step labels and drafting formulae."""
-    # Punctuation inside brackets cuts nothing.
+    """Where each clause starts and ends, without connectives, step labels and stock phrases."""
+    # Punctuation inside brackets does not end a clause.
     masked = _BRACKETED.sub(lambda match: re.sub("[,，;；。]", " ", match[0]), text)
     spans = (_trim(text, *span) for piece in _pieces(masked) for span in _shorten(masked, *piece))
     return [(start, end) for start, end in spans if len(_LETTER.findall(text, start, end)) > 1]

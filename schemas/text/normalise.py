@@ -1,4 +1,4 @@
-"""One spelling for text, so that variants of a word meet in the index and in the models."""
+"""One spelling for text, so that variants of a word match in the index and in the models."""
 
 import html
 import re

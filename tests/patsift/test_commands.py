@@ -9,28 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from patsift.cli import main
 from schemas.result import Result
-from tests.support.filings import filing, hit_ids, patent, pipeline_over, withdrawal
+from tests.support.filings import filing, hit_ids, patent, withdrawal
 
 PATSIFT = Path(sys.executable).with_name("patsift")
-
-
-@pytest.fixture
-def patsift(home, tmp_path, loaded_pipeline, monkeypatch, capfd):
-    """Runs the command here, with the models that are already loaded. Gives its status, out and err."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(
-        "tasks.wiring.open_pipeline", lambda settings: pipeline_over(loaded_pipeline, settings)
-    )
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["patsift", *arguments])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capfd.readouterr()
-
-    return call
 
 
 def write(name, *records):

@@ -8,7 +8,6 @@ import pytest
 from schemas.settings import Settings
 from search import open_index
 from search.storage.revisions import current
-from tests.patsift.test_commands import patsift as patsift
 
 TABLE = "Ref,Heading,Title,Lodged,Inventor\nEP2718281A1,Oar lock,Dr,05/03/2014,A\nD-7,Oar,Dr,,B\n"
 MENDED = ("--column", "id=ref", "--column", "title=Heading", "--column", "filing_date=Lodged")

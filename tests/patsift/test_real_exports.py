@@ -10,7 +10,6 @@ from schemas.patents.numbers import application_key, invention_key
 from schemas.settings import Settings
 from search import open_index
 from search.storage.revisions import current
-from tests.patsift.test_commands import patsift as patsift
 
 
 def holds(event, name, value):

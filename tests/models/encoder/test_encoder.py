@@ -46,7 +46,7 @@ def test_the_default_precision_stays_close_to_full_precision_under_the_same_name
     assert fast.name == exact.name
 
 
-def test_a_vector_does_not_depend_on_its_batch_mates(loaded_pipeline):
+def test_a_vector_does_not_depend_on_its_batch(loaded_pipeline):
     embed = loaded_pipeline.encoder.embed
     assert embed(ENGLISH[:1])[0] @ embed([*CHINESE, "", "x" * 100_000, ENGLISH[0]])[-1] > 0.999
 

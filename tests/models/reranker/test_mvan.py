@@ -27,7 +27,7 @@ def test_every_view_prefers_the_same_subject(reranker):
         assert getattr(same.views, view) > 0.5 > getattr(other.views, view)
 
 
-def test_a_view_that_one_side_lacks_is_null_and_has_no_say(reranker):
+def test_a_view_that_one_side_lacks_is_null_and_is_masked(reranker):
     comparison = [Comparison(patent("kettle"), [patent("kettle", claims=["1. A beehive."])])]
     assert reranker.score(*comparison[0])[0].views.claims is None
     before = reranker.network(comparison, shared_views(comparison))[0, -1]
@@ -38,16 +38,16 @@ def test_a_view_that_one_side_lacks_is_null_and_has_no_say(reranker):
         assert reranker.network(comparison, shared_views(comparison))[0, -1] == before
 
 
-def test_a_candidates_claims_may_answer_the_filings_abstract(reranker):
+def test_a_candidates_claims_may_match_the_filings_abstract(reranker):
     claiming = patent("ladder", claims=[f"1. {TOPICS['kettle'][1]}"])
     plain, answering = reranker.score(patent("kettle"), [patent("ladder"), claiming])
     assert answering.views.abstract > plain.views.abstract
 
 
 def test_a_pair_with_no_view_in_common_is_left_as_retrieval_had_it(reranker):
-    [verdict] = reranker.score(patent("kettle", abstract=""), [patent("kettle", title="")])
-    assert verdict.correction == 0
-    assert set(verdict.views.model_dump().values()) == {None}
+    [score] = reranker.score(patent("kettle", abstract=""), [patent("kettle", title="")])
+    assert score.correction == 0
+    assert set(score.views.model_dump().values()) == {None}
 
 
 def test_a_missing_view_adds_nothing_to_the_loss():
@@ -56,11 +56,11 @@ def test_a_missing_view_adds_nothing_to_the_loss():
     assert (logits.grad != 0).tolist() == [[True, True, False, True]] * 2
 
 
-def test_a_matcher_that_only_does_harm_gets_no_weight(reranker):
+def test_a_reranker_that_only_does_harm_gets_no_weight(reranker):
     kettle, ladder = patent("kettle"), patent("ladder")
-    corrections = [verdict.correction for verdict in reranker.score(kettle, [kettle, ladder])]
-    right = [correction == min(corrections) for correction in corrections]
-    held_out = [Shortlist(kettle, [kettle, ladder], [1e-4 * verdict for verdict in right], right)]
+    corrections = [score.correction for score in reranker.score(kettle, [kettle, ladder])]
+    relevant = [correction == min(corrections) for correction in corrections]
+    held_out = [Shortlist(kettle, [kettle, ladder], [1e-4 * label for label in relevant], relevant)]
     trial = Reranker("trial", reranker.term_vectors, reranker.network, 1.0)
     assert fit_weight(trial, held_out) == (1, 1)
     assert trial.weight == 0
@@ -76,4 +76,4 @@ def test_the_papers_joint_form_trains_saves_and_loads(reranker, tmp_path):
     train(joint.network, lists, epochs=1, label="joint")
     assert not torch.equal(joint.network(pair, shared_views(pair)), untrained)
     joint.save(own_weights(settings, "matcher"))
-    assert load_reranker(settings).judge(kettle, [kettle, ladder]) == joint.judge(kettle, [kettle, ladder])
+    assert load_reranker(settings).score(kettle, [kettle, ladder]) == joint.score(kettle, [kettle, ladder])

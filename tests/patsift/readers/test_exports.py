@@ -19,8 +19,7 @@ from patsift.readers.headers import FIELDS
 from patsift.readers.reading import Reading
 from schemas.errors import InvalidInputError
 from schemas.event import Event, make_event
-from tests.patsift.readers.test_tables import table, workbook
-from tests.support.files import outline
+from tests.support.files import outline, table, workbook
 
 JSON_VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text("A1", max_size=2),

@@ -1,12 +1,9 @@
-import csv
-import io
 from datetime import date, datetime
 
-import openpyxl
 import pytest
 
 from schemas.event import Event
-from tests.support.files import outline
+from tests.support.files import outline, table, workbook
 
 HEADER = ["Publication Number", "Title", "Claims", "Filing Date", "IPC"]
 ROWS = [
@@ -16,23 +13,6 @@ ROWS = [
 EVENTS = [
     Event(id=row[0], title=row[1], claims=row[2].strip("-"), filing_date=row[3], ipc=row[4]) for row in ROWS
 ]
-
-
-def table(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
-
-
-def workbook(*sheets):
-    book = openpyxl.Workbook()
-    for number, rows in enumerate(sheets):
-        sheet = book.create_sheet(f"Part {number + 1}")
-        for row in rows:
-            sheet.append(row)
-    saved = io.BytesIO()
-    book.save(saved)
-    return saved.getvalue()
 
 
 LAYOUTS = {

@@ -116,7 +116,7 @@ def test_a_new_matcher_is_kept_only_if_it_beats_the_current_one(embedded_pipelin
     settings = Settings(home=tmp_path)
 
     def train():
-        options = {"form": "terms", "most_patents": 1000, "ipc_queries": 1000}
+        options = {"form": "terms", "max_patents": 1000, "ipc_queries": 1000}
         return train_reranker(embedded_pipeline.index, settings, [], set(), **options)
 
     first = train()
