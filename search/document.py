@@ -29,7 +29,9 @@ LEVEL_FIELDS = ("section", "class", "subclass", "main_group")
 KEYWORD_FIELDS = (
     *("key", "invention", "kin", "side", "year", "language", "applicant"),
     *("ipc_path", *LEVEL_FIELDS, "effect", "routing", "flags", "rests_on"),
+    *("cites", "cpc_path"),
 )
+TEXT_FIELDS = ("title", "abstract", "claims", "description", "applicant")
 DATE_FIELDS = ("filing_date", "priority_date", "publication_date")
 
 MOST_CLAIM_TERMS = 400
@@ -191,6 +193,8 @@ class Document:
             "year": [str(day.year)] if (day := event.dates.filing or event.dates.publication) else [],
             "language": [event.language],
             "ipc_path": [*(symbol for path in own for symbol in path), *(event.ipc or event.cpc)],
+            "cpc_path": [symbol for code in event.cpc for symbol in (*symbol_path(code), code)],
+            "cites": [invention_key(number) for number in event.cited],
             "applicant": list(event.applicants),
             "effect": [effect.cluster for effect in self.effects.all],
             "routing": ["reviewed" if self.reviewed else result.classification.routing] if result else [],
@@ -204,6 +208,17 @@ class Document:
         return {
             **{name: list(dict.fromkeys(filter(None, values))) for name, values in keywords.items()},
             **dict(zip(DATE_FIELDS, event.dates, strict=True)),
+        }
+
+    def texts(self) -> dict[str, list[str]]:
+        """The texts of each of `TEXT_FIELDS`, to index as `tokens_of`. No phrase spans two of them."""
+        event = self.event
+        return {
+            "title": [event.title],
+            "abstract": [event.abstract],
+            "claims": list(event.claims),
+            "description": [],
+            "applicant": list(event.applicants),
         }
 
     def _suggested_path(self) -> list[tuple[str, ...]]:

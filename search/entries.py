@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from schemas.errors import InvalidInputError
 from search.document import DATE_FIELDS, Document, DocumentSummary, ViewTerms
-from search.filters import CITABLE_FROM
+from search.filters import CITABLE_FROM, RECENCY
 from search.prior_art.rules import citable_from
 
-RECENCY = "recency"  # What "newest first" orders by.
 INDEXED_DATES = (*DATE_FIELDS, CITABLE_FROM, RECENCY)
 # Lucene refuses a whole document for one huge keyword. Such a value is kept, but no filter finds it.
 LONGEST_KEYWORD = 2_000

@@ -7,6 +7,12 @@ from datetime import date
 # Beside a document's own fields, a filter may name these two.
 TERMS = "terms"  # A keyword field that holds the terms of every view.
 CITABLE_FROM = "citable_from"  # A date field: see `search.prior_art.rules.citable_from`.
+RECENCY = "recency"  # A date field: of filing, or else of publication.
+
+# The limits of a filter on words. An index leaves more than `MAX_GAP` positions between two texts.
+MAX_GAP = 30
+MAX_PHRASE_WORDS = 64
+MIN_PREFIX_LENGTH = 3
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,32 @@ class Between:
 
 
 @dataclass(frozen=True)
+class Word:
+    """What may stand at one position: one of these `tokens_of`, or a token that begins with a prefix."""
+
+    tokens: tuple[str, ...] = ()
+    prefixes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """One text of a field in `TEXT_FIELDS` holds these words, one or more, side by side."""
+
+    field: str
+    words: tuple[Word, ...]
+
+
+@dataclass(frozen=True)
+class Followed:
+    """One text of the field holds the first phrase and then the second, with 0 to `gap` tokens between."""
+
+    field: str
+    first: tuple[Word, ...]
+    second: tuple[Word, ...]
+    gap: int
+
+
+@dataclass(frozen=True)
 class AllOf:
     parts: Sequence["Filter"] = ()
 
@@ -41,5 +73,5 @@ class Not:
     part: "Filter"
 
 
-Filter = OneOf | Between | AllOf | AnyOf | Not
+Filter = OneOf | Between | Phrase | Followed | AllOf | AnyOf | Not
 EVERYTHING = AllOf()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from search.document import SIDES, Address, Document, DocumentSummary, Side
-from search.filters import EVERYTHING, Filter
+from search.filters import EVERYTHING, RECENCY, Filter
 
 # Elasticsearch's own limits, applied to both indexes so that they answer alike.
 DEEPEST_MATCH = 10_000
@@ -16,9 +16,16 @@ MOST_QUERY_TERMS = 512
 FACET_SIZE = 200
 
 
+class Sort(NamedTuple):
+    """By a date field. Documents without that date come last in either direction."""
+
+    field: str = RECENCY
+    newest_first: bool = True
+
+
 @dataclass(frozen=True)
 class Query:
-    """BM25 over weighted terms, cosine to a vector, or (with neither) the filter alone, newest first.
+    """BM25 over weighted terms, cosine to a vector, or (with neither) the filter alone, in `sort`'s order.
 
     BM25 takes its statistics from all of `sides` together, and from no other side. Only the heaviest
     `MOST_QUERY_TERMS` count, and empty `terms` match nothing. The filter alone scores 0.
@@ -29,6 +36,7 @@ class Query:
     sides: Sequence[Side] = SIDES
     terms: Mapping[str, float] | None = None
     vector: NDArray[np.float32] | None = None
+    sort: Sort = field(default_factory=Sort)
 
 
 class Match(NamedTuple):

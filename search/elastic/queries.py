@@ -6,8 +6,8 @@ from datetime import date
 from schemas.batches import batched
 from search.elastic.connection import Json
 from search.elastic.mapping import FIELDS, IS_TOMBSTONE, VECTOR_FIELDS
-from search.entries import RECENCY, pack_vector
-from search.filters import TERMS, AllOf, AnyOf, Between, Filter, Not, OneOf
+from search.entries import pack_vector
+from search.filters import RECENCY, TERMS, AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import DEEPEST_MATCH, Query
 
 NEWEST_FIRST = [{FIELDS[RECENCY]: {"order": "desc", "missing": "_last"}}, FIELDS["key"]]
@@ -83,6 +83,8 @@ def compile_filter(where: Filter) -> Json:
         case AllOf() | Not():
             required, excluded = _clauses(where)
             return {"bool": {"filter": required, "must_not": excluded}}
+        case _:
+            raise NotImplementedError(type(where).__name__)
 
 
 def _any(clauses: list[Json]) -> Json:

@@ -14,8 +14,8 @@ from search.embedded.columns import Columns, Mask, Rows
 from search.embedded.postings import Postings
 from search.embedded.vectors import Vectors
 from search.embedded.vocabulary import Vocabulary
-from search.entries import RECENCY, pack_vector, unpack_summary
-from search.filters import TERMS, AllOf, AnyOf, Between, Filter, Not, OneOf
+from search.entries import pack_vector, unpack_summary
+from search.filters import RECENCY, TERMS, AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import FACET_SIZE, Match, Query
 
 Scores = NDArray[Any]
@@ -144,6 +144,8 @@ def _compile(
             return reduce(np.logical_and, (_compile(p, one_of, columns, nothing) for p in parts), ~nothing)
         case AnyOf(parts):
             return reduce(np.logical_or, (_compile(p, one_of, columns, nothing) for p in parts), nothing)
+        case _:
+            raise NotImplementedError(type(where).__name__)
 
 
 def _best(mask: Mask, scores: Scores, size: int) -> Rows:
