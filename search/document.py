@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from schemas.effects import Effects
 from schemas.event import Event
+from schemas.patents import scheme
 from schemas.patents.claims import independent_claims
 from schemas.patents.ipc import symbol_path
 from schemas.patents.numbers import invention_key, office_of
@@ -192,9 +193,9 @@ class Document:
             "side": [self.side],
             "year": [str(day.year)] if (day := event.dates.filing or event.dates.publication) else [],
             "language": [event.language],
-            "ipc_path": [*(symbol for path in own for symbol in path), *(event.ipc or event.cpc)],
             "cpc_path": [symbol for code in event.cpc for symbol in (*symbol_path(code), code)],
             "cites": [invention_key(number) for number in event.cited],
+            "ipc_path": [step for code in event.ipc or event.cpc for step in (*scheme.ancestors(code), code)],
             "applicant": list(event.applicants),
             "effect": [effect.cluster for effect in self.effects.all],
             "routing": ["reviewed" if self.reviewed else result.classification.routing] if result else [],

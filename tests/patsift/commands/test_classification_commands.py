@@ -6,7 +6,6 @@ from typer.testing import CliRunner
 from models.classifiers.classifier import open_classifier
 from models.store import save_weights
 from patsift.cli import build_app
-from patsift.readers.titles import load_titles, title_of
 from patsift.training.labelled import ipc_records, split_records
 from schemas.errors import InvalidInputError, ModelError
 from schemas.settings import Settings
@@ -149,21 +148,3 @@ def test_a_classifier_that_cannot_be_used_is_refused_with_the_fix(home, tmp_path
     for choice, cause in causes.items():
         with pytest.raises(ModelError, match=cause):
             open_classifier(Settings(classifier=str(choice)), "any")
-
-
-def test_titles_come_from_the_offices_scheme_in_either_language(tmp_path):
-    scheme = tmp_path / "scheme.csv"
-    scheme.write_text(
-        "symbol,title\nA47J,Things for kitchens\na47j 27/00,烧煮用具\nA47J,厨房用品\n", encoding="utf-8"
-    )
-    titles = load_titles(Settings(ipc_scheme=scheme))
-    assert [title_of(titles, symbol, "en") for symbol in ("A47J", "A47J27/00", "E06C")] == [
-        "Things for kitchens",
-        "烧煮用具",
-        "",
-    ]
-    assert title_of(titles, "A47J", "zh") == "厨房用品"
-    assert load_titles(Settings()) == {}
-    scheme.write_text("symbol,note\nA47J,none\n")
-    with pytest.raises(InvalidInputError, match="gives no titles"):
-        load_titles(Settings(ipc_scheme=scheme))

@@ -105,7 +105,9 @@ def test_filters_and_numbers(office):
         ({}, [american, "new", chinese]),
         ({"ipc": "h"}, [american, "new", chinese]),
         ({"ipc": "H01M 10"}, [american, chinese]),
-        ({"ipc": "H01M 10/05"}, [american]),
+        ({"ipc": "H01M 10/05"}, [american, chinese]),  # H01M10/0525 stands under it.
+        ({"ipc": "H01M 10/052"}, [chinese]),
+        ({"ipc": "H01M 10/054"}, []),
         ({"ipc": "B60, H01L"}, ["new", chinese]),
         ({"status": "pending"}, ["new"]),
         ({"applicant": "甲"}, [chinese]),
@@ -131,4 +133,5 @@ def test_facets_count_each_filing_once_and_go_down_the_ipc(office):
         {"H01M": 2, "H01L": 1},
         {"H01M10/00": 2},
     ]
-    assert ask(office, ipc="H01M10/00").facets["ipc"] == {"H01M10/00": 2, "H01M10/05": 1, "H01M10/0525": 1}
+    with_all_below = {"H01M10/00": 2, "H01M10/05": 2, "H01M10/052": 1, "H01M10/0525": 1}
+    assert ask(office, ipc="H01M10/00").facets["ipc"] == with_all_below
