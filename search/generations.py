@@ -5,13 +5,14 @@ live. A reindex fills a draft beside it, and then promotes the draft.
 """
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from schemas.errors import FormatError, UnavailableError
-from search.document import Address, Side
+from search.document import Address, Document, Side
 from search.index import Documents, Records
 
-FORMAT = 1
+FORMAT = 2
+READABLE_FORMATS = (1, 2)
 
 # How far a copy has come: the last change seen in each part of a store.
 Cursor = Mapping[str, int]
@@ -21,6 +22,7 @@ class Generation(NamedTuple):
     name: str
     encoder: str
     dimensions: int
+    format: int = FORMAT  # With 1, it has no whole texts to search until a reindex.
 
     def version(self, position: object) -> str:
         """A document's version, which names the generation that it was read from."""
@@ -36,6 +38,14 @@ class Generations(NamedTuple):
     drafts: list[Generation]
 
 
+class Format1Document(NamedTuple):
+    """A document with what format 1 stored beside it."""
+
+    document: Document
+    stored_key: str
+    state: Mapping[str, Any]
+
+
 class GenerationClosedError(UnavailableError):
     """The generation is frozen or gone. Another may have taken its place."""
 
@@ -47,6 +57,11 @@ class Store(Documents, Protocol):
 
     def changes(self, cursor: Cursor, size: int) -> Iterator[tuple[list[Address], Cursor]]:
         """What was written between the cursor and now, in batches, each with the cursor that follows it."""
+
+    def format_1_documents(self) -> Iterator[Format1Document]:
+        """What `search.storage.upgrade` must look at. Nothing, once `mark_upgraded` has been called."""
+
+    def mark_upgraded(self) -> None: ...
 
     def set_frozen(self, frozen: bool) -> None:
         """Refuse writes, or accept them again. Once frozen, `changes` lists every write ever accepted."""
@@ -79,8 +94,8 @@ class Backend(Records, Protocol):
 
 
 def check_format(found: object, what: str) -> None:
-    if found != FORMAT:
+    if found not in READABLE_FORMATS:
         raise FormatError(
-            f"{what} has format {found or 'unknown'}, and this patsift reads format {FORMAT}. "
+            f"{what} has format {found or 'unknown'}, and this patsift reads formats up to {FORMAT}. "
             "Use the patsift release that wrote it, or move it away."
         )

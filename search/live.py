@@ -13,6 +13,7 @@ from search.document import SIDES, Address, Document, Side
 from search.filters import EVERYTHING, AllOf, AnyOf, Filter, OneOf
 from search.generations import FORMAT, Backend, Generation, GenerationClosedError, Store
 from search.index import DEEPEST_MATCH, MOST_QUERY_TERMS, IndexStatus, Match, Page, Query, Record
+from search.storage.upgrade import upgrade
 
 T = TypeVar("T")
 
@@ -117,6 +118,7 @@ class LiveIndex:
             self._backend.delete_records(namespace, versions)
 
     def check_writable(self) -> None:
+        self._backend.generations()  # It refuses aliases that are in disorder.
         # As a write would, this waits for a reindex to lift its freeze.
         self._call(lambda store: store.check_writable(), None)
 
@@ -127,7 +129,15 @@ class LiveIndex:
         )
         encoder, dimensions = (live.encoder, live.dimensions) if live else (None, None)
         next_encoder = drafts[0].encoder if drafts else None
-        return IndexStatus(self._backend.kind, FORMAT, encoder, dimensions, documents, used, next_encoder)
+        return IndexStatus(
+            self._backend.kind,
+            live.format if live else FORMAT,
+            encoder,
+            dimensions,
+            documents,
+            used,
+            next_encoder,
+        )
 
     def close(self) -> None:
         self._backend.close()
@@ -160,8 +170,13 @@ class LiveIndex:
                 f"The index holds vectors from encoder {live.encoder}, not {self._encoder}. Start again with "
                 "PATSIFT_ENCODER set to the index's encoder, or run `patsift reindex` to move to this one."
             )
-        self._store = self._backend.store(live)
-        return self._store
+        self._store = store = self._backend.store(live)
+        try:
+            upgrade(self, store)
+        except BaseException:
+            self._store = None  # The next call tries again.
+            raise
+        return store
 
     def _call(self, action: Callable[[Store], T], when_empty: T) -> T:
         deadline = time.monotonic() + FREEZE_PATIENCE_SECONDS

@@ -1,5 +1,8 @@
 """patsift's indexes on a cluster: generations behind the two public aliases."""
 
+from collections.abc import Mapping
+
+from schemas.errors import UnavailableError
 from search.document import HIDDEN_UNTIL_RESULT, SIDES, Side
 from search.elastic.connection import Json, alias_action
 from search.elastic.mapping import (
@@ -12,7 +15,7 @@ from search.elastic.mapping import (
 from search.elastic.queries import compile_filter
 from search.elastic.records import ElasticRecords
 from search.elastic.store import ElasticStore
-from search.generations import FORMAT, Generation, Generations, check_format
+from search.generations import READABLE_FORMATS, Generation, Generations, check_format
 
 _PUBLISHED = public_alias("published")
 
@@ -21,21 +24,25 @@ class ElasticBackend(ElasticRecords):
     kind = "elasticsearch"
 
     def generations(self) -> Generations:
+        indexes = self._connection.describe(_PUBLISHED) | self._connection.describe(public_alias("pending"))
+        _refuse_mixed_generations(indexes)
         live, drafts = None, []
-        for name, (names, meta) in self._connection.describe(_PUBLISHED).items():
+        for name, (names, meta) in indexes.items():
             if _PUBLISHED in names:
                 check_format(meta.get("format"), f"The Elasticsearch index {name}")
-                live = Generation(**meta["generation"])
+                live = _generation(meta)
             # A draft may be deleted, so a copy that someone keeps under a similar name must not pass for one.
-            elif meta.get("format") == FORMAT and name == f"{_PUBLISHED}-{meta['generation']['name']}":
-                drafts.append(Generation(**meta["generation"]))
+            elif meta.get("format") in READABLE_FORMATS and name == index_name(
+                "published", _generation(meta)
+            ):
+                drafts.append(_generation(meta))
         return Generations(live, drafts)
 
     def create(self, generation: Generation, *, live: bool) -> None:
         name = index_name("published", generation)
         self._connection.create_index(name, document_mapping(generation), self._connection.shards)
         # If another process got there first, its encoder stands.
-        generation = Generation(**self._connection.describe(name)[name][1]["generation"])
+        generation = _generation(self._connection.describe(name)[name][1])
         self._connection.create_index(index_name("pending", generation), document_mapping(generation))
         actions = [alias_action(index_name(side, generation), own_alias(side, generation)) for side in SIDES]
         actions += [_publish(side, generation) for side in SIDES if live]
@@ -60,6 +67,22 @@ class ElasticBackend(ElasticRecords):
 
     def close(self) -> None:
         self._connection.close()
+
+
+def _generation(meta: Json) -> Generation:
+    return Generation(**meta["generation"] | {"format": meta["format"]})
+
+
+def _refuse_mixed_generations(indexes: Mapping[str, tuple[set[str], Json]]) -> None:
+    """Restoring a snapshot from before a reindex leaves this state, in which withdrawn text is found."""
+    public = {public_alias(side) for side in SIDES}
+    behind_aliases = {name: meta for name, (names, meta) in indexes.items() if names & public}
+    if len({meta.get("generation", {}).get("name") for meta in behind_aliases.values()}) > 1:
+        raise UnavailableError(
+            f"The aliases lead to more than one generation: {', '.join(sorted(behind_aliases))}. "
+            "Delete both indexes of the generation that you do not want. To go back to a snapshot, "
+            'follow "Backup and restore" in docs/index.md.'
+        )
 
 
 def _publish(side: Side, generation: Generation) -> Json:

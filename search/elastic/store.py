@@ -11,14 +11,15 @@ from search.elastic.mapping import (
     FIELDS,
     IS_TOMBSTONE,
     document_id,
+    document_mapping,
     from_source,
     own_alias,
     read_summary,
     to_source,
 )
 from search.elastic.queries import compile_filter, counting_body, search_body
-from search.filters import EVERYTHING, Filter
-from search.generations import Cursor, Generation
+from search.filters import EVERYTHING, Filter, OneOf
+from search.generations import Cursor, Format1Document, Generation
 from search.index import DEEPEST_MATCH, FACET_SIZE, Match, Page, Query
 
 _BULK_BYTES = 8 * 2**20
@@ -26,6 +27,8 @@ _GETS_AT_ONCE = 1000
 _SEARCHES_AT_ONCE = 256
 _SCAN_PAGE = 256
 _SUMMARY, _KEY = FIELDS["card"], FIELDS["key"]
+# Keys of this shape were made from a number that format 1 could read, and have not changed.
+_PLAIN_KEY = r"[A-Z]{2,4}[0-9]+([A-Z][0-9]?|\.[0-9X])?"
 _NO_SOURCE = {"stored_fields": "_none_"}
 
 
@@ -160,6 +163,33 @@ class ElasticStore:
                     cursor = {**cursor, part: hits[-1]["sort"][0]}
                     yield [(side, hit["fields"][_KEY][0]) for hit in hits], cursor
 
+    def format_1_documents(self) -> Iterator[Format1Document]:
+        if self.generation.format != 1 or self._meta().get("upgraded"):
+            return
+        # Format 2 only adds fields, so its documents can be written here too.
+        properties = document_mapping(self.generation)["properties"]
+        self._ask(self._client.indices.put_mapping, index=self._names(SIDES), properties=properties)
+        self.refresh()
+        has_work = compile_filter(OneOf("flags", ["news", "stale", "untaught", "unready"]))
+        oddly_spelt = {"bool": {"must_not": {"regexp": {_KEY: _PLAIN_KEY}}}}
+        search = {"query": {"bool": {"should": [has_work, oddly_spelt]}}, "sort": [_KEY]}
+        for alias in self._aliases.values():
+            for hits in self._connection.pages(alias, _SCAN_PAGE, seq_no_primary_term=True, **search):
+                for hit in hits:
+                    if "freshness" in (state := hit["_source"]["state"]):
+                        yield Format1Document(self._document(hit), hit["sort"][0], state)
+
+    def mark_upgraded(self) -> None:
+        if self.generation.format == 1 and not (meta := self._meta()).get("upgraded"):
+            self._ask(
+                self._client.indices.put_mapping, index=self._names(SIDES), meta=meta | {"upgraded": True}
+            )
+
+    def _meta(self) -> Json:
+        [index] = self._ask(self._client.indices.get_mapping, index=self._aliases["published"]).values()
+        meta: Json = index["mappings"]["_meta"]
+        return meta
+
     def set_frozen(self, frozen: bool) -> None:
         indices, names = self._client.indices, self._names(SIDES)
         if not frozen:
@@ -205,11 +235,17 @@ class ElasticStore:
         answer = self._ask(
             self._client.indices.stats, index=self._aliases[side], metric="docs", level="shards"
         )
-        return {
-            shard: min(copy["seq_no"]["local_checkpoint"] for copy in copies)
-            for index in answer["indices"].values()
+        [index] = answer["indices"].values()
+        # Every copy that a search may reach holds all writes up to its primary's global checkpoint.
+        checkpoints = {
+            shard: copy["seq_no"]["global_checkpoint"]
             for shard, copies in index["shards"].items()
+            for copy in copies
+            if copy["routing"]["primary"] and "seq_no" in copy
         }
+        if len(checkpoints) < len(index["shards"]):
+            raise self._connection.failure({"type": "primary_shard_recovering"}, None)
+        return checkpoints
 
     def _document(self, hit: Json) -> Document:
         [side] = hit["_source"]["search"]["side"]

@@ -37,7 +37,7 @@ class EmbeddedBackend(EmbeddedRecords):
             if live and sql.execute("SELECT 1 FROM generations WHERE live").fetchone():
                 return
             Database(self._path(generation.name), SCHEMA).close()
-            sql.execute("INSERT OR IGNORE INTO generations VALUES (?, ?, ?, ?)", (*generation, live))
+            sql.execute("INSERT OR IGNORE INTO generations VALUES (?, ?, ?, ?)", (*generation[:3], live))
 
     def store(self, generation: Generation) -> EmbeddedStore:
         live, drafts = self.generations()

@@ -18,7 +18,7 @@ from search.embedded.database import Database
 from search.embedded.vocabulary import Vocabulary
 from search.entries import Entry, make_entry, unpack_vector
 from search.filters import EVERYTHING, Filter
-from search.generations import Cursor, Generation, GenerationClosedError
+from search.generations import Cursor, Format1Document, Generation, GenerationClosedError
 from search.index import Match, Page, Query
 
 if TYPE_CHECKING:
@@ -141,6 +141,12 @@ class EmbeddedStore:
                 return
             seen = records[-1][2]
             yield [(side, key) for side, key, _ in records], {"sequence": seen}
+
+    def format_1_documents(self) -> Iterator[Format1Document]:
+        return iter(())
+
+    def mark_upgraded(self) -> None:
+        pass
 
     def set_frozen(self, frozen: bool) -> None:
         with self._transaction(write=True) as sql:

@@ -1,7 +1,7 @@
 """Moves the index to a new encoder or mapping while filings keep flowing.
 
 Changes are copied to a draft generation until few are left. Then writes are frozen for a moment, the
-rest is copied, and the draft takes the live generation's place. Notes belong to no generation.
+rest is copied, and the draft takes the live generation's place. Records belong to no generation.
 """
 
 import json
@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from models.encoder import embedding_text
 from schemas.errors import PatsiftError
 from search.document import Address, Document, view_terms
-from search.generations import Backend, Generation
+from search.generations import FORMAT, Backend, Generation
 from search.index import Record
+from search.live import LiveIndex
 
 BATCH = 128
 _NAMESPACE = "reindex"
@@ -42,7 +43,8 @@ class Reindex:
         live, drafts = backend.generations()
         if live is None:
             raise PatsiftError("There is no index yet, so nothing to reindex. `patsift load` creates one.")
-        self.resumed = [draft[1:] for draft in drafts] == [(encoder.name, encoder.dimensions)]
+        LiveIndex(backend, None, None).refresh()  # Opening it takes over what format 1 left undone.
+        self.resumed = [draft[1:] for draft in drafts] == [(encoder.name, encoder.dimensions, FORMAT)]
         if drafts and not self.resumed:
             raise PatsiftError(
                 f"A reindex to encoder {drafts[0].encoder} is unfinished, and this is {encoder.name}. "
@@ -53,7 +55,7 @@ class Reindex:
         backend.create(self._draft, live=False)
         self._backend, self._encoder, self._live = backend, encoder, live
         self._source, self._target = backend.store(live), backend.store(self._draft)
-        self._same_encoder = live[1:] == self._draft[1:]
+        self._same_encoder = (live.encoder, live.dimensions) == (encoder.name, encoder.dimensions)
 
     def remaining(self) -> int:
         """How many documents the draft still lacks."""

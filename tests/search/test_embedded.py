@@ -133,8 +133,8 @@ def test_an_unknown_format_a_damaged_file_and_an_unusable_home_are_named(tmp_pat
     with opened_at(tmp_path):
         documents = tmp_path / "index/documents-1.db"
     with closing(sqlite3.connect(documents)) as connection:
-        connection.execute("PRAGMA user_version = 2")
-    with pytest.raises(FormatError, match="has format 2"):
+        connection.execute("PRAGMA user_version = 3")
+    with pytest.raises(FormatError, match="has format 3"):
         opened_at(tmp_path)
     documents.write_bytes(b"not a database" * 100)
     with pytest.raises(FormatError, match="is damaged"):

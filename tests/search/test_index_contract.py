@@ -280,7 +280,7 @@ def test_a_reader_opened_on_nothing_sees_what_others_write_later(opened):
         assert len(ids(reader, terms={"gear": 1})) == len(ids(reader, vector=unit_vector(id))) == count
 
     status = reader.status()
-    assert (status.encoder, status.dimensions, status.format) == (ENCODER, DIMENSIONS, 1)
+    assert (status.encoder, status.dimensions, status.format) == (ENCODER, DIMENSIONS, 2)
     assert status.documents == {"published": 2, "pending": 0}
     assert status.bytes > 0
     assert reader.write(list(reader.scan())) == [True, True]
