@@ -3,8 +3,9 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
+from itertools import islice
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, ValidationError, ValidationInfo, field_validator, model_validator
@@ -12,6 +13,14 @@ from pydantic import BaseModel, Field, ValidationError, ValidationInfo, field_va
 from schemas.errors import InvalidInputError
 from schemas.patents.claims import split_claims
 from schemas.patents.dates import parse_date
+from schemas.patents.description import (
+    MAX_HEADING_LENGTH,
+    MAX_NUMBER_LENGTH,
+    MAX_PARAGRAPHS,
+    Paragraph,
+    read_paragraphs,
+    split_description,
+)
 from schemas.patents.ipc import symbols_in
 from schemas.patents.numbers import (
     MAJOR_OFFICES,
@@ -52,6 +61,7 @@ _LIST_LIMITS = {
     "cited": MAX_CITED,
     "priority_numbers": MAX_PRIORITIES,
 }
+_OPENING_PARAGRAPHS = 5
 _PUBLICATION_DATES = ("publication_date", "first_publication_date")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -76,6 +86,7 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
     title: str = Field(default="", max_length=MAX_TITLE_LENGTH, repr=False)
     abstract: str = Field(default="", max_length=MAX_ABSTRACT_LENGTH, repr=False)
     claims: list[str] = Field(default=[], max_length=MAX_CLAIMS, repr=False)
+    description: list[Paragraph] = Field(default=[], max_length=MAX_PARAGRAPHS, repr=False)
     application_number: _Number | None = None
     filing_date: date | None = None
     priority_date: date | None = Field(default=None, description="The earliest priority claimed.")
@@ -149,8 +160,13 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
 
     @property
     def language(self) -> Language:
-        body = self.abstract or (self.claims[0] if self.claims else "")
-        return language_of(f"{self.title} {body[:400]}")
+        return language_of(f"{self.title} {self.opening_text[:400]}")
+
+    @property
+    def opening_text(self) -> str:
+        """The abstract, or else the first claim, or else the start of the description."""
+        start = (paragraph.text for paragraph in self.description[:_OPENING_PARAGRAPHS])
+        return self.abstract or "".join(self.claims[:1]) or " ".join(start)
 
     def to_json(self) -> str:
         """One line that `parse_event` reads back to an equal event."""
@@ -225,11 +241,28 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
             entries = [number for number in map(_number, items) if number.lower() not in _PLACEHOLDERS]
         return list(dict.fromkeys(entries))
 
+    @field_validator("description", mode="before")
+    @classmethod
+    def _read_description(cls, value: object) -> list[Paragraph]:
+        items = value if isinstance(value, list | tuple) else [value]
+        items = [item for item in items if not _is_null(item)]
+        paragraphs: Iterable[Paragraph]
+        if not all(isinstance(item, str) for item in items):
+            paragraphs = (paragraph for paragraph in map(_paragraph, items) if paragraph.text.strip())
+        elif len(items) == 1:
+            paragraphs = split_description(_text(items[0]))
+        else:
+            paragraphs = read_paragraphs(map(_text, items))
+        found = list(islice(paragraphs, MAX_PARAGRAPHS + 1))
+        if len(found) > MAX_PARAGRAPHS:
+            raise InvalidInputError(f"has more than {MAX_PARAGRAPHS:,} paragraphs")
+        return found
+
     @model_validator(mode="after")
     def _needs_text(self) -> Self:
-        texts = (self.title, self.abstract, *self.claims)
+        texts = (self.title, self.abstract, *self.claims, *(each.text for each in self.description))
         if self.type != "withdrawn" and not any(map(_WORD_CHARACTER.search, texts)):
-            raise InvalidInputError("it has no text: give a title, an abstract or claims")
+            raise InvalidInputError("it has no text: give a title, an abstract, claims or a description")
         return self
 
 
@@ -252,6 +285,7 @@ def event_schema() -> dict[str, Any]:
         {"required": ["title"], "properties": {"title": {"minLength": 1}}},
         {"required": ["abstract"], "properties": {"abstract": {"minLength": 1}}},
         {"required": ["claims"], "properties": {"claims": {"minItems": 1}}},
+        {"required": ["description"], "properties": {"description": {"minItems": 1}}},
     ]
     dialect = "https://json-schema.org/draft/2020-12/schema"
     return {"$schema": dialect, **Event.model_json_schema(), "anyOf": rules}
@@ -322,6 +356,23 @@ def _text(value: object) -> str:
         raise InvalidInputError(f"must be text, not {type(value).__name__}")
     text = value.replace("\0", " ")
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def _paragraph(value: object) -> Paragraph:
+    if isinstance(value, str):
+        value = {"text": value}
+    elif isinstance(value, Paragraph):
+        value = {"number": value.number, "heading": value.heading, "text": value.text}
+    if not isinstance(value, dict) or "text" not in value:
+        raise InvalidInputError('must hold strings, or objects like {"number": "0012", "text": "…"}')
+    given = {name: part for name, part in value.items() if not _is_null(part)}
+    number = _number(given.get("number", "")).strip("[]【】 ")
+    heading = _text(given.get("heading", "")).strip()
+    if len(number) > MAX_NUMBER_LENGTH:
+        raise InvalidInputError(f"has a paragraph number of more than {MAX_NUMBER_LENGTH} characters")
+    if len(heading) > MAX_HEADING_LENGTH:
+        raise InvalidInputError(f"has a heading of more than {MAX_HEADING_LENGTH:,} characters")
+    return Paragraph(number, heading, _text(given.get("text", "")))
 
 
 def _number(value: object) -> str:

@@ -13,6 +13,7 @@ from schemas.effects import Effects
 from schemas.event import Event
 from schemas.patents import scheme
 from schemas.patents.claims import independent_claims
+from schemas.patents.description import Paragraph
 from schemas.patents.ipc import symbol_path
 from schemas.patents.numbers import invention_key, office_of
 from schemas.patents.timing import Dates
@@ -236,7 +237,10 @@ class Document:
         """
         result = self.shown_result
         return {
-            **self.event.model_dump(mode="json"),
+            # An index of format 1 has no such field, and refuses even an empty one.
+            **self.event.model_dump(
+                mode="json", exclude=set() if self.event.description else {"description"}
+            ),
             **(
                 result.model_dump(mode="json")
                 if result
@@ -292,6 +296,7 @@ def _stored_event(source: Mapping[str, Any]) -> Event:
     for name in (*DATE_FIELDS, "first_publication_date"):
         if name in values:
             values[name] = date.fromisoformat(values[name])
+    values["description"] = [Paragraph(**paragraph) for paragraph in values.get("description", ())]
     return Event.model_construct(**values)
 
 
