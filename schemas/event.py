@@ -39,7 +39,8 @@ EventType = Literal["filed", "amended", "published", "withdrawn"]
 # At equal revisions, the later type wins.
 EVENT_TYPES: tuple[EventType, ...] = get_args(EventType)
 
-MAX_EVENT_BYTES = 4 * 2**20
+# With the rest of a queued batch, and in base64, it must stay under RabbitMQ's 16 MiB.
+MAX_EVENT_BYTES = 7 * 2**20
 MAX_NESTING = 32
 MAX_ID_LENGTH = 100
 MAX_TITLE_LENGTH = 5_000

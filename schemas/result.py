@@ -32,6 +32,11 @@ class Views(BaseModel):
     claims: float | None = None
 
 
+class MatchedParagraph(BaseModel):
+    number: str = Field(description="As printed (0012), or else its position from one (¶12).")
+    score: float = Field(description="How much of the filing's wording it holds, from 0 to 1.")
+
+
 class Hit(BaseModel):
     id: str
     score: float
@@ -42,6 +47,7 @@ class Hit(BaseModel):
     )
     family: list[str] = Field(default=[], description="Other members that also pass the date rules.")
     cited_by: list[str] = Field(default=[], description="Similar, earlier, published patents that cited it.")
+    paragraphs: list[MatchedParagraph] = Field(default=[], description="Its description's best matches.")
 
 
 class Result(BaseModel):

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
+from itertools import filterfalse
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -42,6 +44,7 @@ MOST_CLAIM_TERMS = 400
 ONE_COPY = Not(OneOf("flags", ["shadow"]))
 NEEDS_RESULT = OneOf("flags", ["wanted"])
 HIDDEN_UNTIL_RESULT = OneOf("flags", ["unready"])
+HAS_DESCRIPTION = OneOf("flags", ["described"])
 
 
 def related_to(keys: Iterable[str]) -> OneOf:
@@ -72,6 +75,7 @@ class DocumentSummary(NamedTuple):
     cites: bool  # It cites other documents.
     office: str | None
     priority_keys: tuple[str, ...]
+    has_description: bool
 
     @property
     def address(self) -> Address:
@@ -90,8 +94,8 @@ class DocumentSummary(NamedTuple):
     @classmethod
     def unpack(cls, packed: str) -> "DocumentSummary":
         side, key, id_, family_keys, language, days, ipc, cites, *rest = json.loads(packed)
-        # Format 1 has four numbers of its refresh in place of the last two values.
-        office, priority_keys = rest if len(rest) == 2 else (office_of(id_), ())
+        # Format 1 has four numbers of its refresh in place of the last three values.
+        office, priority_keys, has_description = rest if len(rest) == 3 else (office_of(id_), (), False)
         dates = Dates(*[date.fromordinal(day) if day else None for day in days])
         return cls(
             side,
@@ -104,6 +108,7 @@ class DocumentSummary(NamedTuple):
             cites,
             office,
             tuple(priority_keys),
+            has_description,
         )
 
 
@@ -155,6 +160,11 @@ class Document:
     def shown_result(self) -> Result | None:
         return self.result and self.result.model_copy(update={"effects": self.effects})
 
+    @cached_property
+    def paragraph_terms(self) -> list[list[str]]:
+        """`terms_of` each paragraph of the description, without the bare numbers."""
+        return [list(filterfalse(str.isdigit, terms_of(each.text))) for each in self.event.description]
+
     @property
     def summary(self) -> DocumentSummary:
         event = self.event
@@ -169,15 +179,17 @@ class Document:
             bool(event.cited),
             event.office,
             event.priority_keys,
+            bool(event.description),
         )
 
     @property
     def flags(self) -> list[str]:
-        """What `ONE_COPY`, `NEEDS_RESULT`, `HIDDEN_UNTIL_RESULT` and `assigned_under` look for."""
+        """What the filters on "flags" above look for."""
         flags = {
             "shadow": self.excluded_from_hits,
             "wanted": self.needs_result,
             "unready": self.hidden_until_result,
+            "described": bool(self.event.description),
         }
         return [*(flag for flag, is_set in flags.items() if is_set), *self.assignment_versions]
 
@@ -219,7 +231,7 @@ class Document:
             "title": [event.title],
             "abstract": [event.abstract],
             "claims": list(event.claims),
-            "description": [],
+            "description": [paragraph.text for paragraph in event.description],
             "applicant": list(event.applicants),
         }
 

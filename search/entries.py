@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import date
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from schemas.errors import InvalidInputError
 from search.document import DATE_FIELDS, Document, DocumentSummary, ViewTerms
 from search.filters import CITABLE_FROM, RECENCY
+from search.paragraph_terms import pack_paragraph_terms
 from search.prior_art.rules import citable_from
 
 INDEXED_DATES = (*DATE_FIELDS, CITABLE_FROM, RECENCY)
@@ -27,6 +29,8 @@ class Entry(NamedTuple):
     keywords: dict[str, list[str]]
     days: dict[str, int]  # Ordinals.
     vector: bytes | None
+    description_terms: str  # Space-joined, for BM25. Like the next, it is empty without a description.
+    paragraph_terms: bytes  # For `Documents.paragraph_terms`.
 
 
 def make_entry(document: Document, dimensions: int) -> Entry:
@@ -47,7 +51,9 @@ def make_entry(document: Document, dimensions: int) -> Entry:
     vector = None
     if document.vector is not None:
         vector = pack_vector(document.vector, dimensions, f"The vector of {document.event.id}")
-    return Entry(document.to_source(), keywords, days, vector)
+    paragraphs = [] if document.tombstone else document.paragraph_terms
+    joined = " ".join(chain.from_iterable(paragraphs))
+    return Entry(document.to_source(), keywords, days, vector, joined, pack_paragraph_terms(paragraphs))
 
 
 def pack_vector(vector: NDArray[np.float32], dimensions: int, what: str = "The query's vector") -> bytes:

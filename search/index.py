@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,8 @@ class Query:
     terms: Mapping[str, float] | None = None
     vector: NDArray[np.float32] | None = None
     sort: Sort = field(default_factory=Sort)
+    # What `terms` search: the three views, or the description. Each has its own BM25 statistics.
+    terms_field: Literal["terms", "description_terms"] = "terms"
 
 
 class Match(NamedTuple):
@@ -130,6 +132,9 @@ class Records(Protocol):
 
 class Index(Documents, Records, Protocol):
     """One object may be shared between threads."""
+
+    def paragraph_terms(self, addresses: Sequence[Address]) -> dict[Address, bytes]:
+        """`Entry.paragraph_terms` of those that are searchable and have a description. No text is read."""
 
     def check_writable(self) -> None:
         """Raise the error that names the remedy if writes are blocked, other than by a running reindex."""

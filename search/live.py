@@ -13,6 +13,7 @@ from search.document import SIDES, Address, Document, Side
 from search.filters import EVERYTHING, AllOf, AnyOf, Filter, OneOf
 from search.generations import FORMAT, Backend, Generation, GenerationClosedError, Store
 from search.index import DEEPEST_MATCH, MOST_QUERY_TERMS, IndexStatus, Match, Page, Query, Record
+from search.paragraph_terms import pack_paragraph_terms
 from search.storage.upgrade import upgrade
 
 T = TypeVar("T")
@@ -68,6 +69,10 @@ class LiveIndex:
             for place, answer in zip(asked, answers, strict=True):
                 matches[place] = answer
         return matches
+
+    def paragraph_terms(self, addresses: Sequence[Address]) -> dict[Address, bytes]:
+        described = (found for found in self.get(addresses).values() if found.event.description)
+        return {found.address: pack_paragraph_terms(found.paragraph_terms) for found in described}
 
     def browse(self, query: Query, *, offset: int = 0, facets: Sequence[str] = ()) -> Page:
         query = _bounded(query, offset)

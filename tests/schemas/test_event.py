@@ -95,8 +95,8 @@ def test_a_bad_field_is_named(field, value):
         (b'{"id": ' + b"9" * 5000 + b"}", "too long"),
         (b"[" * 100_000, "nested more than 32"),
         (b'{"id": "F-1", "title": "A peg", "x": ' + b"[" * 32 + b"]" * 32 + b"}", "nested more than 32"),
-        (b" " * (limits.MAX_EVENT_BYTES + 1), "larger than 4 MiB"),
-        ("钉" * (limits.MAX_EVENT_BYTES // 3 + 1), "larger than 4 MiB"),
+        (b" " * (limits.MAX_EVENT_BYTES + 1), "larger than 7 MiB"),
+        ("钉" * (limits.MAX_EVENT_BYTES // 3 + 1), "larger than 7 MiB"),
     ],
     ids=lambda value: ascii(value)[:20],
 )

@@ -44,7 +44,7 @@ def test_a_bad_line_is_named_and_the_rest_go_on(read_file):
     records = read_file("a.jsonl", "\n".join(lines))
     assert outline(records) == ["line 1", "F-1", "line 3", "line 4", "line 5", "F-2"]
     assert "a.jsonl, line 3: it has no text" in str(records[2])
-    assert "4 MiB" in records[4].cause
+    assert "7 MiB" in records[4].cause
 
 
 def test_a_bad_item_of_a_list_is_named_and_the_rest_go_on(read_file):
