@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from patsift.progress import say, with_progress
-from schemas.batches import batched
+from schemas.batches import batched_by_weight
 from schemas.event import Event
 from schemas.result import Result
 from search.storage.backlog import refresh_backlog
@@ -15,11 +15,13 @@ from tasks.upkeep.cluster_keeper import ClusterKeeper
 
 # Nobody waits for one patent of a back file, and each batch costs a commit.
 LOAD_BATCH = 256
+# Memory follows a batch's text, and one description can be a thousand times an abstract.
+BATCH_CHARACTERS = 4_000_000
 
 
 def load_back_file(pipeline: Pipeline, events: Iterable[Event]) -> Iterator[Outcome]:
     keeper = ClusterKeeper(pipeline.index, pipeline.effects)
-    for batch in batched(with_progress(events, "Loading", "patents"), LOAD_BATCH):
+    for batch in _batches(with_progress(events, "Loading", "patents"), LOAD_BATCH):
         yield from pipeline.load(batch)
         keeper.drain()
     pipeline.index.refresh()
@@ -31,7 +33,7 @@ def run_filings(pipeline: Pipeline, events: Iterable[Event], batch_size: int) ->
     total = 0
     # The input is read twice, and may be a pipe or too large for memory. This file has no name to leak.
     with tempfile.TemporaryFile() as spool:
-        for batch in batched(with_progress(events, "Reading", "filings"), batch_size):
+        for batch in _batches(with_progress(events, "Reading", "filings"), batch_size):
             for outcome in pipeline.store_only(batch):
                 if outcome.reason:
                     say(f"patsift: {outcome.id}: {outcome.reason}")
@@ -40,7 +42,7 @@ def run_filings(pipeline: Pipeline, events: Iterable[Event], batch_size: int) ->
             spool.writelines(f"{event.to_json()}\n".encode() for event in filings)
             total += len(filings)
         spool.seek(0)
-        batches = batched(map(Event.model_validate_json, spool), batch_size)
+        batches = _batches(map(Event.model_validate_json, spool), batch_size)
         results = (result for batch in batches for result in pipeline.rank_stored(batch))
         yield from with_progress(results, "Matching", "filings", total)
 
@@ -51,3 +53,7 @@ def refresh_all(pipeline: Pipeline) -> None:
     steps = 2 * (refresh_backlog(pipeline.index).size() // RESULTS_PER_REFRESH + 2)
     for _ in with_progress(islice(iter(pipeline.refresh, 0), steps), "Refreshing earlier results", "batches"):
         pass
+
+
+def _batches(events: Iterable[Event], size: int) -> Iterator[list[Event]]:
+    return batched_by_weight(events, size, lambda event: sum(map(len, event.texts)), BATCH_CHARACTERS)

@@ -169,6 +169,11 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
         start = (paragraph.text for paragraph in self.description[:_OPENING_PARAGRAPHS])
         return self.abstract or "".join(self.claims[:1]) or " ".join(start)
 
+    @property
+    def texts(self) -> list[str]:
+        """The title, the abstract, each claim and each paragraph."""
+        return [self.title, self.abstract, *self.claims, *(paragraph.text for paragraph in self.description)]
+
     def to_json(self) -> str:
         """One line that `parse_event` reads back to an equal event."""
         if self.type == "withdrawn":
@@ -261,8 +266,7 @@ class Event(BaseModel, frozen=True, hide_input_in_errors=True):
 
     @model_validator(mode="after")
     def _needs_text(self) -> Self:
-        texts = (self.title, self.abstract, *self.claims, *(each.text for each in self.description))
-        if self.type != "withdrawn" and not any(map(_WORD_CHARACTER.search, texts)):
+        if self.type != "withdrawn" and not any(map(_WORD_CHARACTER.search, self.texts)):
             raise InvalidInputError("it has no text: give a title, an abstract, claims or a description")
         return self
 

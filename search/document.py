@@ -161,9 +161,9 @@ class Document:
         return self.result and self.result.model_copy(update={"effects": self.effects})
 
     @cached_property
-    def paragraph_terms(self) -> list[list[str]]:
-        """`terms_of` each paragraph of the description, without the bare numbers."""
-        return [list(filterfalse(str.isdigit, terms_of(each.text))) for each in self.event.description]
+    def paragraph_terms(self) -> list[str]:
+        """Space-joined `terms_of` each paragraph of the description, without the bare numbers."""
+        return [" ".join(filterfalse(str.isdigit, terms_of(each.text))) for each in self.event.description]
 
     @property
     def summary(self) -> DocumentSummary:

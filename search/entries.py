@@ -3,7 +3,6 @@
 from dataclasses import replace
 from datetime import date
 from functools import lru_cache
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +51,7 @@ def make_entry(document: Document, dimensions: int) -> Entry:
     if document.vector is not None:
         vector = pack_vector(document.vector, dimensions, f"The vector of {document.event.id}")
     paragraphs = [] if document.tombstone else document.paragraph_terms
-    joined = " ".join(chain.from_iterable(paragraphs))
+    joined = " ".join(filter(None, paragraphs))
     return Entry(document.to_source(), keywords, days, vector, joined, pack_paragraph_terms(paragraphs))
 
 

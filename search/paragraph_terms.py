@@ -6,7 +6,7 @@ A zero ends the paragraph.
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -19,11 +19,13 @@ def term_hash(term: str) -> int:
     return zlib.crc32(term.encode()) >> COUNT_BITS
 
 
-def pack_paragraph_terms(paragraphs: Iterable[Sequence[str]]) -> bytes:
+def pack_paragraph_terms(paragraphs: Iterable[str]) -> bytes:
+    """From `Document.paragraph_terms`."""
     values = []
     for terms in paragraphs:
         values += [
-            term_hash(term) << COUNT_BITS | min(count, MAX_COUNT) for term, count in Counter(terms).items()
+            term_hash(term) << COUNT_BITS | min(count, MAX_COUNT)
+            for term, count in Counter(terms.split()).items()
         ]
         values.append(0)
     return np.array(values, PACKED_TYPE).tobytes()

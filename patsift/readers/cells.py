@@ -14,15 +14,15 @@ SEPARATOR = re.compile(r"[;；|\r\n]")
 
 _EMPTY = re.compile(
     r"[-–—－/]{0,3}|#?n/a|n\.a\.|na|null|nan|none|\\N|\[\]|#(?:value!|ref!|name\?)|暂?无(?:摘要|数据)?|無"
-    r"|[(\[]?(?:no (?:abstract|title|claims)(?: (?:is )?(?:available|found))?"
-    r"|(?:(?:abstract|title|claims) )?(?:not |none |un)available(?: for \w+)?)\.?[)\]]?",
+    r"|[(\[]?(?:no (?:abstract|title|claims|description)(?: (?:is )?(?:available|found))?"
+    r"|(?:(?:abstract|title|claims|description) )?(?:not |none |un)available(?: for \w+)?)\.?[)\]]?",
     re.IGNORECASE,
 )
 _FORMULA = re.compile(r'=(?:HYPERLINK\("[^"]*"[,;] ?"(.*)"\)|"(.*)")', re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w{1,31};")
 # Known tags with well-formed attributes only: "a<b and c>d" is mathematics.
 _TAG = re.compile(
-    r"</?(?:(?P<block>p|br|div|li|abstract|claims?|claim-text)|[abiu]|su[bp]|em|strong|span|font|mark|claim-ref)"
+    r"</?(?:(?P<block>p|br|div|li|abstract|description|heading|claims?|claim-text)|[abiu]|su[bp]|em|strong|span|font|mark|claim-ref)"
     r"""(?:\s+[\w:-]+=(?:"[^"<>]*"|'[^'<>]*'|[^\s"'<>]+))*\s*/?>""",
     re.IGNORECASE,
 )

@@ -26,7 +26,7 @@ _NUMBER_FIELDS = ("id", "publication_number", "application_number", "application
 _DATE_FIELDS = ("filing_date", "priority_date", "publication_date", "first_publication_date")
 # These fields merge all their filled columns. Any other field takes its best column.
 _APPLICATION_LISTS = ("priorities", "priority_numbers", "parents")
-_LIST_FIELDS = (*_APPLICATION_LISTS, "claims", "applicants", "cited", "ipc", "cpc")
+_LIST_FIELDS = (*_APPLICATION_LISTS, "claims", "description", "applicants", "cited", "ipc", "cpc")
 # A data frame saves 7 as "7.0" if its column has a gap. Not ids, where ".0" may be a check digit.
 _WHOLE_NUMBER_FIELDS = ("family_id", "revision", *_DATE_FIELDS)
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
@@ -70,7 +70,9 @@ class Columns:
     @property
     def has_text(self) -> bool:
         """Withdrawals need no text, so a table that gives the events' types needs none either."""
-        return any(field in self._positions for field in ("title", "abstract", "claims", "type"))
+        return any(
+            field in self._positions for field in ("title", "abstract", "claims", "description", "type")
+        )
 
     def read(self, cells: Sequence[object]) -> dict[str, Any]:
         if not self._noted:
@@ -160,14 +162,14 @@ class Columns:
             return ";".join(map(str, value)) if field in _DATE_FIELDS and isinstance(value, list) else value
         if field in _WHOLE_NUMBER_FIELDS and (whole := _WHOLE_NUMBER.fullmatch(str(value))):
             return whole[1]
-        if field in ("claims", "cited") and re.fullmatch(r"\d{1,3}", str(value)):
+        if field in ("claims", "description", "cited") and re.fullmatch(r"\d{1,3}", str(value)):
             return None  # The cell holds a count, not a list.
         if field == "cited":
             return numbers_in(str(value))
         if field == "application_number":
             return split_date(SEPARATOR.split(str(value))[0])[0]
         if field in TEXT_FIELDS and not self._is_json:
-            return cell_value(without_markup(str(value), "\n" if field == "claims" else " "))
+            return cell_value(without_markup(str(value), "\n" if field in ("claims", "description") else " "))
         return str(value) if field in (*TEXT_FIELDS, "ipc", "cpc") else value
 
     def _earliest(self, dates: Sequence[tuple[str, int, object]]) -> dict[str, date]:
@@ -210,6 +212,7 @@ def _unnested(field: str, value: object) -> object:
     if not value or not all(isinstance(item, dict) and item.keys() & _INNER_KEYS for item in value):
         return value or None
     values = [next((item[key] for key in _INNER_KEYS if item.get(key)), None) for item in value]
-    if field in ("title", "abstract") or (field == "claims" and "language" in value[0]):
+    if field in ("title", "abstract") or (field in ("claims", "description") and "language" in value[0]):
         return values[0]
-    return [one for one in values if one]
+    # Paragraphs keep their numbers and headings.
+    return value if field == "description" else [one for one in values if one]

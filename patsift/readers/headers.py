@@ -41,6 +41,10 @@ _HEADERS = {
         "独立权利要求, independent claims, 主权项, 首项权利要求, 第一权利要求, 首权, first claim, "
         "main claim, claim 1, claim"
     ),
+    "description": (
+        "说明书, 说明书全文, 说明书正文, 专利说明书, description, description text, specification, "
+        "detailed description, 具体实施方式"
+    ),
     "filing_date": (
         "申请日, 申请日期, 专利申请日, filing date, application date, date of application, date of filing, "
         "application filing date, app date, appl date, appln filing date, date filed, filed, filed date, "
@@ -114,7 +118,7 @@ _VERSIONS = (
     ", 原文, 原始, original, original language, 中文, zh, (译)(简体中文), 翻译, 译, 英文, (译)(English), "
     "English, en, Chinese, translated, translation, localized, dwpi"
 )
-TEXT_FIELDS = ("title", "abstract", "claims", "applicants")
+TEXT_FIELDS = ("title", "abstract", "claims", "description", "applicants")
 FIELDS = tuple(dict.fromkeys([*Event.model_fields, *_HEADERS]))
 _BILINGUAL = re.compile(r"([ -~]+?) ?[-/(] ?([^ -~].*)|([^ -~].*?) ?[-/(] ?([ -~]+)")
 

@@ -85,11 +85,16 @@ def read_paragraphs(lines: Iterable[str]) -> Iterator[Paragraph]:
         yield Paragraph("", "", heading)
 
 
+def is_section_title(line: str) -> bool:
+    """One of the headings that offices prescribe, such as 背景技术."""
+    return bool(_KNOWN_HEADING.fullmatch(line))
+
+
 def _is_heading(line: str, *, is_inside_paragraph: bool) -> bool:
     if is_inside_paragraph or len(line) > _LONGEST_HEADING_LINE:
         return False
     # One word in capitals is as often a formula or a gene sequence.
-    return bool(_KNOWN_HEADING.fullmatch(line) or (" " in line and _CAPITALS.fullmatch(line)))
+    return is_section_title(line) or bool(" " in line and _CAPITALS.fullmatch(line))
 
 
 def _cut_at_numbers(line: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from patsift.desk.web.highlighting import excerpt, highlighted, term_spans
 from schemas.evidence import Passage
+from schemas.patents.description import cite_paragraph, paragraph_labels
 from schemas.text.normalise import Language, language_of
 from schemas.text.terms import terms_of
 
@@ -47,6 +48,12 @@ def link(path: str, given: Mapping[str, object] | None = None, /, **changes: obj
     """The path with the given parameters as changed. Empty ones are left out."""
     query = urlencode({name: value for name, value in {**(given or {}), **changes}.items() if value})
     return f"{path}?{query}" if query else path
+
+
+def paragraph_link(id: str, label: str, *, published: bool) -> str:
+    """To a paragraph of prior art. A later amendment may number its paragraphs otherwise."""
+    page = link(path_to("filings", id), copy=published and "published", paragraph=label)
+    return f"{page}#paragraph-{quote(label, safe='')}"
 
 
 def html_language(language: Language) -> str:
@@ -93,6 +100,9 @@ def templates(language: Language) -> Environment:
         assets=hashlib.sha256(assets).hexdigest()[:10],
         link=link,
         path_to=path_to,
+        paragraph_link=paragraph_link,
+        paragraph_labels=paragraph_labels,
+        cite_paragraph=cite_paragraph,
         excerpt=excerpt,
         term_spans=term_spans,
         terms_in=lambda text: frozenset(terms_of(text)),

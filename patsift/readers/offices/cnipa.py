@@ -6,6 +6,7 @@ from typing import Any
 
 from lxml.etree import _Element as Element
 
+from patsift.readers.offices.descriptions import paragraphs_in
 from patsift.readers.offices.elements import (
     drop_namespaces,
     earliest_priority,
@@ -43,6 +44,7 @@ def read_cnipa(patent: Element) -> dict[str, Any]:
         "title": text_at(patent, front + "InventionTitle"),
         "abstract": text_at(patent, "Abstract") or text_at(patent, "DesignBriefExplanation"),
         "claims": numbered_claims(patent.iterfind("Claims[1]/Claim")),
+        "description": paragraphs_in(patent.find("Description")),
         "ipc": [
             *symbols_at(
                 patent, front + "/ClassificationIPCR", "Section MainClass Subclass MainGroup Subgroup"

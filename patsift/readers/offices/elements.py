@@ -1,5 +1,6 @@
 """Text, numbers and dates from XML elements, as every office's reader needs them."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -14,6 +15,7 @@ from schemas.patents.dates import parse_date
 from schemas.patents.numbers import application_key, application_office, document_key, is_publication_number
 
 _BLOCKS = frozenset(["p", "br", "li", "row", "entry", "heading", "claim-text", "Paragraphs", "ClaimText"])
+_ESCAPED_TAG = re.compile(r"</?[a-z]+(?:\s[^<>]*)?/?>")
 
 SYMBOL_PARTS = "section class subclass main-group subgroup"
 
@@ -118,7 +120,9 @@ def content(element: Element | None) -> str:
 def _fragments(element: Element) -> Iterator[str]:
     """All text inside, with a space at each block's edges and none around inline markup such as <sub>."""
     edge = " " if element.tag in _BLOCKS else ""
-    yield edge + (element.text or "")
+    text = element.text or ""
+    # CNIPA escapes a formula's MathML, so its tags arrive as text.
+    yield edge + (html.unescape(_ESCAPED_TAG.sub("", text)) if element.tag == "MathText" else text)
     for child in element:
         yield from _fragments(child)
         yield child.tail or ""

@@ -6,6 +6,7 @@ from typing import Any
 
 from lxml.etree import _Element as Element
 
+from patsift.readers.offices.descriptions import paragraphs_in
 from patsift.readers.offices.elements import (
     content,
     earliest_priority,
@@ -44,6 +45,7 @@ def read_epo(patent: Element) -> dict[str, Any]:
         "title": next(filter(None, [*map(titles.get, languages), *titles.values()]), ""),
         "abstract": content(in_language(patent.findall("abstract"), languages)),
         "claims": [] if claims is None else numbered_claims(claims.iterfind("claim")),
+        "description": paragraphs_in(in_language(patent.findall("description"), languages)),
         "ipc": [
             *texts_at(patent, "SDOBI//classification-ipcr/text"),
             *texts_at(patent, "SDOBI//B511"),

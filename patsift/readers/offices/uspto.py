@@ -5,6 +5,7 @@ from typing import Any
 
 from lxml.etree import _Element as Element
 
+from patsift.readers.offices.descriptions import paragraphs_in
 from patsift.readers.offices.elements import (
     SYMBOL_PARTS,
     earliest_priority,
@@ -63,6 +64,7 @@ def read_uspto(patent: Element) -> dict[str, Any]:
         "title": text_at(front, "invention-title"),
         "abstract": text_at(patent, "abstract"),
         "claims": numbered_claims(patent.iterfind("claims/claim")),
+        "description": paragraphs_in(patent.find("description")),
         "ipc": [
             *symbols_at(front, "classifications-ipcr/classification-ipcr", SYMBOL_PARTS),
             # Early in 2005 these had fixed columns and no slash, so their spaces count.
