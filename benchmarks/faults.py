@@ -1,13 +1,16 @@
 """Faults to inflict on a running stack, filings to send meanwhile, and the audit that follows."""
 
 import json
+import os
 import random
+import signal
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.request import Request
 
+from benchmarks.servers import Servers
 from benchmarks.stack import DIRECT, Stack, wait_until
 from models.effects.clustering.cluster_map import ClusterMap
 from search import open_index
@@ -16,7 +19,9 @@ from search.storage.revisions import current
 from tasks.upkeep.effect_map import learned_among, read_map
 
 # With this on PYTHONPATH, a filing that holds one of these words harms the worker.
-POISON_PATH = str(Path(__file__).with_name("poison"))
+POISON_PATH = os.pathsep.join(
+    filter(None, [str(Path(__file__).with_name("poison")), os.getenv("PYTHONPATH")])
+)
 CRASHES, RAISES = "crashestheworker", "raisesanerror"
 
 _PARTS = ("阀门", "电池包", "收割机", "滤芯", "轴承座", "散热器", "输送带", "焊接夹具", "水泵", "天线")
@@ -62,7 +67,7 @@ def server_down(stack: Stack, name: str, how: str = "kill") -> Iterator[None]:
 
 @contextmanager
 def writes_refused(stack: Stack) -> Iterator[None]:
-    """Elasticsearch answers searches and refuses writes, as it does when its disk is full."""
+    """The whole cluster answers searches and refuses writes."""
     block = "cluster.blocks.read_only_allow_delete"
     ask_elasticsearch(stack, "PUT", "/_cluster/settings", {"persistent": {block: True}})
     try:
@@ -72,13 +77,44 @@ def writes_refused(stack: Stack) -> Iterator[None]:
 
 
 @contextmanager
-def memory_alarm(stack: Stack) -> Iterator[None]:
-    """RabbitMQ stops reading from every connection that publishes."""
-    stack.servers.run("rabbitmqctl", "set_vm_memory_high_watermark", "0.00001")
+def indexes_blocked(stack: Stack) -> Iterator[None]:
+    """An operator, or a tool that moves indexes, has set index.blocks.write."""
+    ask_elasticsearch(stack, "PUT", "/patsift-*/_settings", {"index.blocks.write": True})
     try:
         yield
     finally:
-        stack.servers.run("rabbitmqctl", "set_vm_memory_high_watermark", "0.6")
+        ask_elasticsearch(stack, "PUT", "/patsift-*/_settings", {"index.blocks.write": None})
+
+
+@contextmanager
+def elasticsearch_hung(stack: Stack) -> Iterator[None]:
+    """Elasticsearch accepts connections and never answers."""
+    stack.servers.signal("elasticsearch", signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        stack.servers.signal("elasticsearch", signal.SIGCONT)
+
+
+@contextmanager
+def refresh_crashing(stack: Stack) -> Iterator[None]:
+    """Every refresh kills the worker that runs it. The stack needs POISON_PATH."""
+    marker = stack.servers.home / "refresh-crashes"
+    marker.touch()
+    try:
+        yield
+    finally:
+        marker.unlink()
+
+
+@contextmanager
+def memory_alarm(servers: Servers) -> Iterator[None]:
+    """RabbitMQ stops reading from every connection that publishes."""
+    servers.run("rabbitmqctl", "set_vm_memory_high_watermark", "0.00001")
+    try:
+        yield
+    finally:
+        servers.run("rabbitmqctl", "set_vm_memory_high_watermark", "0.6")
 
 
 def missing_results(stack: Stack, revisions: Mapping[str, int]) -> list[str]:
@@ -106,7 +142,7 @@ def wait_for_results(stack: Stack, revisions: Mapping[str, int], seconds: float 
     )
 
 
-def lessons_and_filings(stack: Stack) -> tuple[int, int]:
+def counted_and_clustered(stack: Stack) -> tuple[int, int]:
     """Once the keeper has caught up: how many filings the map has counted, and how many it should have."""
     with closing(open_index(stack.settings)) as index:
         wait_until(lambda: not cluster_backlog(index).size(), "the keeper", every=1)

@@ -34,5 +34,9 @@ class Servers:
         lines = self.run("start").splitlines()
         return dict(line.removeprefix("export ").split("=", 1) for line in lines)
 
+    def signal(self, name: str, number: int) -> None:
+        """Signal a running server, whose processes form one group."""
+        os.killpg(int((self.home / f"services/{name}.pid").read_text()), number)
+
     def remove(self) -> None:
         self.run("remove")

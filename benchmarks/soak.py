@@ -17,12 +17,16 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
+from kombu import Queue
+
 from benchmarks import faults
 from benchmarks.stack import Stack, running_stack, wait_until
 from patsift.readers import read_events
 from schemas.event import Event
+from workers.queue.broker import connected
 from workers.queue.dead_letters import read_letters
-from workers.supervisor.probes import ask_broker
+from workers.queue.topology import OUTCOMES
+from workers.supervisor.probes import ask_broker, ask_index
 
 AMENDED_SHARE = 0.2
 
@@ -42,9 +46,12 @@ class Faults:
             "kill -9 the second worker's child": lambda: self.second.kill("child"),
             "broker restart": lambda: _during(faults.server_down(stack, "rabbitmq", "stop"), 2),
             "kill -9 broker": lambda: _during(faults.server_down(stack, "rabbitmq"), 10),
-            "broker memory alarm": lambda: _during(faults.memory_alarm(stack), 15),
+            "broker memory alarm": lambda: _during(faults.memory_alarm(stack.servers), 45),
             "kill -9 Elasticsearch": self._lose_elasticsearch,
             "Elasticsearch refuses writes": lambda: _during(faults.writes_refused(stack), 20),
+            "index.blocks.write": lambda: _during(faults.indexes_blocked(stack), 20),
+            "Elasticsearch hangs": lambda: _during(faults.elasticsearch_hung(stack), 70),
+            "refreshes that crash the workers": lambda: _during(faults.refresh_crashing(stack), 20),
             "a reindex": self._reindex,
             "an event that crashes the worker": lambda: self._poison(faults.CRASHES),
             "an event that raises an error": lambda: self._poison(faults.RAISES),
@@ -76,6 +83,26 @@ class Faults:
         self._stack.send([self.poisons[id]])
 
 
+class Subscriber:
+    """An intake system that collects the outcomes, in a queue that outlasts the broker's crashes."""
+
+    QUEUE = "outcomes.soak"
+
+    def __init__(self, stack: Stack) -> None:
+        self._settings = stack.settings
+        self._told: set[tuple[str, int]] = set()
+        with connected(self._settings) as channel:
+            Queue(self.QUEUE, OUTCOMES, "#", queue_arguments={"x-queue-type": "quorum"})(channel).declare()
+
+    def untold(self, sent: set[tuple[str, int]]) -> list[tuple[str, int]]:
+        """The ids and revisions that have had no outcome yet."""
+        with connected(self._settings) as channel:
+            while message := channel.basic_get(self.QUEUE, no_ack=True):
+                outcome = json.loads(message.body)
+                self._told.add((outcome["id"], outcome["revision"]))
+        return sorted(sent - self._told)
+
+
 def _during(fault: AbstractContextManager[None], seconds: float) -> None:
     with fault:
         time.sleep(seconds)
@@ -103,7 +130,8 @@ def make_events(filings: list[dict[str, Any]], choose: random.Random) -> list[di
 def soak(
     stack: Stack, events: list[dict[str, Any]], count: int, inflict: Faults, choose: random.Random
 ) -> bool:
-    kinds = list(islice(cycle(inflict.kinds), count))
+    subscriber = Subscriber(stack)
+    kinds = list(islice(cycle(choose.sample(list(inflict.kinds), len(inflict.kinds))), count))
     choose.shuffle(kinds)
     for number, kind in enumerate(kinds):
         # Each fault meets fresh work, with the models loaded and a batch in hand.
@@ -123,18 +151,24 @@ def soak(
         return not waiting["intake"] and not waiting["work"] and waiting["dead"] >= len(inflict.poisons)
 
     wait_until(settled, "empty queues", 1800, 2)
+    sent = {(event["id"], event.get("revision", 0)) for event in events} | {(id, 0) for id in inflict.poisons}
     try:
         faults.wait_for_results(stack, revisions, 300)
+        wait_until(lambda: not subscriber.untold(sent), "every outcome", 300, 2)
+        wait_until(lambda: not _refresh_backlog(stack), "the refresh", 1800, 2)
     except TimeoutError as error:
         print(error, file=sys.stderr)
     lost = faults.missing_results(stack, revisions)
-    counted, clustered = faults.lessons_and_filings(stack)
+    untold, stale = subscriber.untold(sent), _refresh_backlog(stack)
+    counted, clustered = faults.counted_and_clustered(stack)
     dead = {letter.id: letter.body for letter in read_letters(stack.settings)}
     report = {
         "filings": len(revisions),
         "events": len(events),
         "faults": dict(Counter(kinds)),
         "lost or at an old revision": lost,
+        "events with no outcome": untold,
+        "results left to refresh": stale,
         "good filings in the dead queue": sorted(str(id) for id in dead if id not in inflict.poisons),
         "bad events sent": len(inflict.poisons),
         "bad events in the dead queue, byte for byte": sum(
@@ -144,11 +178,15 @@ def soak(
         "filings that the map counted": counted,
     }
     print(json.dumps(report, indent=2))
-    return not lost and dead == inflict.poisons and counted == clustered
+    return not (lost or untold or stale) and dead == inflict.poisons and counted == clustered
 
 
 def _depths(stack: Stack) -> dict[str, int]:
     return next(ask_broker(stack.settings))
+
+
+def _refresh_backlog(stack: Stack) -> int:
+    return next(ask_index(stack.settings))["refresh"]
 
 
 def main() -> None:

@@ -1,14 +1,44 @@
-"""The Celery task. The worker's app knows what to do with a batch: see workers/batches.py."""
+"""The two Celery tasks. Each is one call to the pipeline.
 
-from typing import Any
+workers/batches.py and workers/refresh.py extend them with what the queue needs: retries, outcomes, metrics.
+"""
 
-from celery import shared_task
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
 
-PROCESS_BATCH = "patsift.process_batch"
+from celery import Task
+
+from schemas.event import Event
+from schemas.settings import Settings
+
+if TYPE_CHECKING:
+    from tasks.batch import Outcome
+    from tasks.pipeline import Observer, Pipeline
 
 
-def _process_batch(task: Any, batch: str) -> None:
-    task.app.handle_batch(batch, redelivered=bool(task.request.delivery_info["redelivered"]))
+class PipelineTask(Task):  # type: ignore[misc]
+    def __init__(self, observe: "Observer") -> None:
+        self.observe = observe
 
 
-process_batch = shared_task(name=PROCESS_BATCH, bind=True)(_process_batch)
+class ProcessBatch(PipelineTask):
+    name = "patsift.process_batch"
+
+    def run(self, events: Sequence[Event]) -> list["Outcome"]:
+        return loaded_pipeline(self.observe).process(events)
+
+
+class RefreshResults(PipelineTask):
+    name = "patsift.refresh_results"
+
+    def run(self) -> int:
+        return loaded_pipeline(self.observe).refresh()
+
+
+@cache
+def loaded_pipeline(observe: "Observer") -> "Pipeline":
+    """This process's pipeline, opened on first use. `observe` is told the seconds of each stage."""
+    from tasks.wiring import open_pipeline  # Imported late, so that only the worker's child loads torch.
+
+    return open_pipeline(Settings(), download=False, observe=observe)

@@ -11,7 +11,8 @@ from workers import metrics
 from workers.logs import describe
 from workers.queue import topology
 from workers.queue.broker import connected
-from workers.queue.messages import Batch, QueuedEvent, dead_letter, sent_at
+from workers.queue.messages import QueuedBatch, QueuedEvent, dead_letter, sent_at
+from workers.queue.outcomes import dead_outcome
 from workers.queue.publisher import Outgoing, Publisher
 from workers.supervisor.heartbeat import Heartbeat
 
@@ -28,8 +29,8 @@ class Intake:
     def __init__(self, channel: Any, publisher: Publisher, batch_size: int) -> None:
         self._channel, self._publisher, self._batch_size = channel, publisher, batch_size
         self._arrived: list[Any] = []
-        self._parcels: list[QueuedEvent] = []
-        self._dead: list[Outgoing] = []
+        self._events: list[QueuedEvent] = []
+        self._dead_letters: list[Outgoing] = []
         self._bytes = self._last_tag = 0
         self._opened = self._due = 0.0
 
@@ -51,7 +52,7 @@ class Intake:
 
     @property
     def _held(self) -> int:
-        return len(self._parcels) + len(self._dead)
+        return len(self._events) + len(self._dead_letters)
 
     def _take(self, message: Any) -> None:
         body = bytes(message.body or b"")
@@ -60,9 +61,9 @@ class Intake:
             self._due = self._opened + LINGER_SECONDS
         try:
             parse_event(body)
-            self._parcels.append(QueuedEvent(body=body, sent=sent_at(message.properties)))
+            self._events.append(QueuedEvent(body=body, sent=sent_at(message.properties)))
         except Exception as error:  # Whatever an event does to the parser, it must not stop the queue.
-            self._dead.append(dead_letter(body, "invalid", describe(error)))
+            self._dead_letters.append(dead_letter(body, "invalid", describe(error)))
         self._bytes += len(body)
         self._last_tag = message.delivery_tag
         if self._held >= self._batch_size or self._bytes >= BATCH_BYTES:
@@ -78,13 +79,14 @@ class Intake:
     def _flush(self) -> None:
         if not self._held:
             return
-        tasks = [Batch(parcels=self._parcels).task()] if self._parcels else []
-        self._publisher.send(tasks + self._dead)
+        tasks = [QueuedBatch(events=self._events).task()] if self._events else []
+        outcomes = [outcome for letter in self._dead_letters for outcome in dead_outcome(letter)]
+        self._publisher.send(tasks + self._dead_letters + outcomes)
         self._channel.basic_ack(self._last_tag, multiple=True)
         metrics.RECEIVED.inc(self._held)
-        for letter in self._dead:
+        for letter in self._dead_letters:
             metrics.record_dead_letter(letter)
-        self._parcels, self._dead, self._bytes = [], [], 0
+        self._events, self._dead_letters, self._bytes = [], [], 0
 
 
 def run(settings: Settings, heartbeat: Heartbeat) -> None:

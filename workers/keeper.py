@@ -1,4 +1,4 @@
-"""The process that teaches the effect map and relabels documents: the map's single writer."""
+"""The process that adds new filings to the cluster map and relabels documents. Only it writes the map."""
 
 from contextlib import closing
 

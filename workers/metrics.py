@@ -68,7 +68,8 @@ PUBLISH_TO_INDEX = Histogram(
 # What the supervisor observes itself: each name with its meaning and its one label.
 _OBSERVED = {
     "patsift_queue_depth": ("Messages that wait. On the work queue each is a batch.", "queue"),
-    "patsift_server_up": ("Whether a server answered its last probe.", "server"),
+    "patsift_upkeep_backlog": ("Filings that wait for a background task.", "task"),
+    "patsift_server_up": ("Whether a server could be used at its last probe.", "server"),
     "patsift_process_ready": ("Whether every process of this kind can work.", "process"),
     "patsift_process_memory_bytes": ("Resident memory, children included.", "process"),
     "patsift_process_restarts_total": ("Processes that died and were started again.", "process"),
@@ -88,6 +89,10 @@ def metric_names() -> set[str]:
     """The families as scraped. A histogram's series add _bucket, _sum and _count."""
     counted = {family.name + "_total" * (family.type == "counter") for family in _registry.collect()}
     return counted | set(_OBSERVED)
+
+
+def observe_stage(stage: str, seconds: float) -> None:
+    STAGE_SECONDS.labels(stage).observe(seconds)
 
 
 def record_dead_letter(letter: Outgoing) -> None:

@@ -143,14 +143,19 @@ configs:
         "vhosts": [{"name": "/"}],
         "users": [
           {"name": "patsift", "password": "${BROKER_PASSWORD:?run ./passwords}", "tags": []},
-          {"name": "publisher", "password": "${PUBLISHER_PASSWORD:?run ./passwords}", "tags": []}
+          {"name": "publisher", "password": "${PUBLISHER_PASSWORD:?run ./passwords}", "tags": []},
+          {"name": "subscriber", "password": "${SUBSCRIBER_PASSWORD:?run ./passwords}", "tags": []}
         ],
         "permissions": [
           {
             "user": "patsift", "vhost": "/",
             "configure": "^patsift(\\..*)?$$", "write": "^patsift(\\..*)?$$", "read": "^patsift(\\..*)?$$"
           },
-          {"user": "publisher", "vhost": "/", "configure": "^$$", "write": "^patsift$$", "read": "^$$"}
+          {"user": "publisher", "vhost": "/", "configure": "^$$", "write": "^patsift$$", "read": "^$$"},
+          {
+            "user": "subscriber", "vhost": "/",
+            "configure": "^outcomes\\.", "write": "^outcomes\\.", "read": "^(outcomes\\..*|patsift\\.outcomes)$$"
+          }
         ]
       }
   index-roles:

@@ -40,7 +40,7 @@ tests:
     promql_expr_test:
       - {eval_time: 60m, expr: 'max_over_time(ALERTS{alertstate="firing"}[1h])', exp_samples: []}
 
-  - name: an outage of the index raises one alert, and none for what follows from it
+  - name: an index that is down or refuses writes raises one alert, and none for what follows from it
     interval: 1m
     input_series:
       - *intake
@@ -63,7 +63,7 @@ tests:
         exp_alerts:
           - exp_labels: {server: index, severity: critical}
             exp_annotations:
-              summary: No patsift process can reach the index.
+              summary: No patsift process can use the index.
               runbook: docs/runbook.md#patsiftserverdown
 
   - name: nothing is scraped at all
@@ -202,3 +202,18 @@ tests:
       - eval_time: 32m
         expr: *firing
         exp_samples: [{labels: '{alertname="PatsiftUpkeepStalled", task="clusters"}', value: 1}]
+
+  - name: the refresh falls behind, while the keeper works off a large load
+    interval: 1m
+    input_series:
+      - {series: 'patsift_process_ready{instance="i", process="intake"}', values: 1+0x120}
+      - {series: 'patsift_process_ready{instance="w", process="worker"}', values: 1+0x120}
+      - {series: 'patsift_process_ready{instance="k", process="keeper"}', values: 1+0x120}
+      - {series: 'patsift_upkeep_backlog{instance="w", task="refresh"}', values: 0+50x120}
+      - {series: 'patsift_upkeep_backlog{instance="k", task="refresh"}', values: 0+50x120}
+      - {series: 'patsift_upkeep_backlog{instance="k", task="clusters"}', values: 0+0x9 90000-500x110}
+    promql_expr_test:
+      - {eval_time: 85m, expr: *firing, exp_samples: []}
+      - eval_time: 120m
+        expr: *firing
+        exp_samples: [{labels: '{alertname="PatsiftBacklogGrowing", task="refresh"}', value: 1}]

@@ -3,11 +3,12 @@ groups:
   - name: patsift
     rules:
       - alert: PatsiftServerDown
+        # Also an index that refuses writes, and a queue with no leader.
         expr: max by (server) (patsift_server_up) == 0
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: No patsift process can reach the {{ $labels.server }}.
+          summary: No patsift process can use the {{ $labels.server }}.
           runbook: docs/runbook.md#patsiftserverdown
 
       - alert: PatsiftProcessDown
@@ -109,3 +110,14 @@ groups:
         annotations:
           summary: The background task {{ $labels.task }} has finished no step for a long time.
           runbook: docs/runbook.md#patsiftupkeepstalled
+
+      - alert: PatsiftBacklogGrowing
+        # A large backlog that shrinks, as after a load, needs nobody.
+        expr: |
+          max by (task) (patsift_upkeep_backlog) > 1000
+          and max by (task) (patsift_upkeep_backlog) >= max by (task) (max_over_time(patsift_upkeep_backlog[5m] offset 30m))
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $value }} filings wait for the background task {{ $labels.task }}, and their number does not fall.'
+          runbook: docs/runbook.md#patsiftbackloggrowing

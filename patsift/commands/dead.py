@@ -13,7 +13,7 @@ from patsift.progress import say
 from schemas.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from workers.queue.dead_letters import Letter
+    from workers.queue.dead_letters import DeadLetter
 
 _NAMES = "Filing ids, or references from `dead list`."
 
@@ -72,7 +72,7 @@ def discard(
     _report("Discarded", discarded, names)
 
 
-def _report(verb: str, letters: Iterable["Letter"], names: list[str]) -> None:
+def _report(verb: str, letters: Iterable["DeadLetter"], names: list[str]) -> None:
     count, missing = 0, set(names)
     for letter in letters:
         count += 1

@@ -83,7 +83,7 @@ def test_the_gpu_file_changes_the_worker_alone(env_file):
 def test_the_health_check_follows_readiness(env_file, tmp_path):
     *_, program, address = compose_model(env_file)["services"]["worker"]["healthcheck"]["test"]
     assert address == f"127.0.0.1:{Settings().metrics_port}"
-    health = Health([], [], tmp_path)
+    health = Health([], {}, tmp_path)
     with serve(Settings(metrics_port=0), health) as server:
         check = [sys.executable, "-c", program, f"127.0.0.1:{server.server_port}"]
         ready = subprocess.run(check).returncode

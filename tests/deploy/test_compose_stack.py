@@ -13,6 +13,7 @@ from urllib.request import Request
 
 import pytest
 import yaml
+from amqp import Message
 from amqp.exceptions import AccessRefused
 
 from benchmarks.faults import invented_filing
@@ -25,7 +26,7 @@ from tests.support.deployment import (
     make_passwords,
     tool,
 )
-from tests.support.queue import plain_channel
+from tests.support.queue import plain_channel, subscribed
 from tests.support.servers import needing_tools
 
 pytestmark = pytest.mark.servers
@@ -119,6 +120,22 @@ def test_the_reader_finds_what_was_published_and_nothing_that_is_pending(office)
 def test_the_publisher_has_no_right_to_a_queue(office, act):
     with plain_channel(office.publisher) as channel, pytest.raises(AccessRefused):
         getattr(channel, act)("patsift.dead")
+
+
+def test_only_the_subscriber_learns_outcomes_and_it_reaches_no_filing(office):
+    url = f"amqp://subscriber:{office.passwords['SUBSCRIBER_PASSWORD']}@{office.broker}"
+    with subscribed(url) as outcomes:
+        publish(office, invented_filing("TOLD-1"))
+        assert [outcome["id"] for outcome in outcomes()] == ["TOLD-1"]
+        for account, forbidden in (
+            (office.publisher, lambda channel: channel.basic_get("outcomes.registry")),
+            (url, lambda channel: channel.basic_get("patsift.dead")),
+            (url, lambda channel: channel.queue_bind("outcomes.registry", "patsift", "filings")),
+            (url, lambda channel: channel.queue_bind("outcomes.registry", "patsift.internal", "work")),
+            (url, lambda channel: channel.basic_publish(Message(b"{}"), "patsift.outcomes", "indexed")),
+        ):
+            with plain_channel(account) as channel, pytest.raises(AccessRefused):
+                forbidden(channel)
 
 
 def test_the_broker_has_no_guest(office):

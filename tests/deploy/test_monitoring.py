@@ -8,7 +8,7 @@ PROMETHEUS = DEPLOY / "prometheus"
 
 def families(queries):
     """Every name but a function's, a label's or an operator, with a histogram's suffix taken off."""
-    not_names = r"\{.*?\}|\[.*?\]|\b(by|on) \(.*?\)|\b(and|or|unless)\b"
+    not_names = r"\{.*?\}|\[.*?\]|\b(by|on) \(.*?\)|\b(and|or|unless|offset)\b"
     text = re.sub(not_names, " ", "\n".join(queries))
     names = re.findall(r"\b([A-Za-z_]\w*)\b(?! *\()", text)
     return {re.sub(r"_(bucket|sum|count)$", "", name) for name in names}

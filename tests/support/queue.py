@@ -1,10 +1,15 @@
 """Fixtures for the queue: an empty broker, and one running patsift that the slow tests share."""
 
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+
+# A message on the work queue, as version 0.1.0 wrote it.
+RELEASED_BATCH = Path(__file__).parents[1] / "workers/data/batch-0.1.json"
 
 
 @contextmanager
@@ -16,6 +21,23 @@ def plain_channel(url):
     address = f"{parts.hostname}:{parts.port}"
     with amqp.Connection(address, parts.username, parts.password, confirm_publish=True) as connection:
         yield connection.channel()
+
+
+@contextmanager
+def subscribed(url, **arguments):
+    """Binds a queue to the outcomes as docs/publishing.md says. Yields a function that lists all so far."""
+    outcomes = []
+
+    def read():
+        while message := channel.basic_get("outcomes.registry", no_ack=True):
+            outcomes.append(json.loads(message.body))
+        return outcomes
+
+    with plain_channel(url) as channel:
+        channel.queue_declare("outcomes.registry", durable=True, auto_delete=False, arguments=arguments)
+        channel.queue_bind("outcomes.registry", "patsift.outcomes", "#")
+        yield read
+        channel.queue_delete("outcomes.registry")
 
 
 @pytest.fixture
@@ -30,6 +52,8 @@ def queue_settings(broker_url, home, monkeypatch):
         for queue in topology.QUEUES.values():
             channel.queue_delete(queue.name)
             channel.exchange_delete(queue.exchange.name)
+        channel.queue_delete(topology.REFRESH.name)
+        channel.exchange_delete(topology.OUTCOMES.name)
     return Settings()
 
 

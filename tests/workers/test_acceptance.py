@@ -8,7 +8,7 @@ from amqp import Message
 from benchmarks.faults import ask_elasticsearch, invented_filing, wait_for_results
 from benchmarks.stack import wait_until
 from tasks.pipeline import STAGES
-from tests.support.queue import plain_channel
+from tests.support.queue import RELEASED_BATCH, plain_channel, subscribed
 from workers.metrics import metric_names
 
 pytestmark = pytest.mark.servers
@@ -40,10 +40,20 @@ def test_raw_json_becomes_a_searchable_result_and_is_counted(stack):
         return [stack.up.metric(name, **labels) for name, labels, _ in counters]
 
     expected = [before + gain for before, (_, _, gain) in zip(read_counters(), counters, strict=True)]
-    with plain_channel(stack.environment["PATSIFT_BROKER_URL"]) as channel:
+    url = stack.environment["PATSIFT_BROKER_URL"]
+    with subscribed(url) as outcomes, plain_channel(url) as channel:
         for text in (EARLIER, '{"id": "NO-TEXT"}', FILING):
             channel.basic_publish(Message(text.encode()), "patsift", "filings", mandatory=True)
-    wait_until(lambda: read_counters() == expected, "the counters", 120)
+        wait_until(lambda: read_counters() == expected, "the counters", 120)
+        told = {outcome.pop("id"): outcome for outcome in outcomes()}
+    assert {
+        id: (outcome["outcome"], outcome["type"], outcome["revision"]) for id, outcome in told.items()
+    } == {
+        "CN900000001A": ("indexed", "published", 0),
+        "NO-TEXT": ("dead", None, 0),
+        "CN202690000002.X": ("indexed", "filed", 0),
+    }
+    assert set(told["CN900000001A"]) == {"format", "revision", "type", "outcome", "reason", "time"}
 
     result = stored(stack, "patsift-pending")["CN202690000002.X"]
     assert (result["prior_art"][0]["id"], result["prior_art"][0]["timing"]) == ("CN900000001A", "before")
@@ -55,6 +65,16 @@ def test_raw_json_becomes_a_searchable_result_and_is_counted(stack):
     assert stack.up.metric("patsift_stage_seconds_count", stage="prior_art") > 0
     assert any(line.get("id") == "CN202690000002.X" for line in stack.up.lines())
     stack.run("dead", "discard", "NO-TEXT")
+
+
+def test_a_batch_queued_by_version_0_1_is_processed(stack):
+    released = json.loads(RELEASED_BATCH.read_text())
+    message = Message(
+        released["body"], application_headers=released["headers"], content_type="application/json"
+    )
+    with plain_channel(stack.environment["PATSIFT_BROKER_URL"]) as channel:
+        channel.basic_publish(message, "patsift.internal", "work", mandatory=True)
+    wait_for_results(stack, {"RELEASED-1": 2, "RELEASED-2": 0}, 120)
 
 
 def test_every_metric_is_there_before_its_first_use(stack):
@@ -75,6 +95,7 @@ def test_an_earlier_filing_that_arrives_later_reaches_the_result_that_it_affects
         return next((hit["timing"] for hit in hits if hit["id"] == "EARLY"), None)
 
     assert wait_until(timing, "the refresh", 120, 1) == "conflicting"
+    wait_until(lambda: not stack.up.metric("patsift_upkeep_backlog"), "empty backlogs", 120)
 
 
 def test_an_unpublished_filing_reaches_no_published_document_log_or_metric(stack):

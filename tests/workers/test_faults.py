@@ -2,6 +2,7 @@
 
 import json
 import random
+from contextlib import closing
 
 import psutil
 import pytest
@@ -9,8 +10,9 @@ import pytest
 from benchmarks import faults
 from benchmarks.faults import invented_filing, wait_for_results
 from benchmarks.stack import wait_until
+from tests.support.queue import subscribed
 from workers.queue.dead_letters import discard, read_letters
-from workers.queue.messages import Batch
+from workers.queue.messages import QueuedBatch, refresh_message
 from workers.queue.publisher import Publisher
 
 pytestmark = pytest.mark.servers
@@ -51,21 +53,37 @@ def take_letters(stack, count):
 
 
 def assert_each_filing_counted_once(stack):
-    counted, filings = faults.lessons_and_filings(stack)
+    counted, filings = faults.counted_and_clustered(stack)
     assert counted == filings > 0
 
 
-@pytest.mark.parametrize("role", ["intake", "worker", "child", "keeper"])
+def test_a_refresh_that_kills_the_worker_does_not_starve_the_batches(stack):
+    def restarts():
+        return stack.up.metric("patsift_process_restarts_total", process="worker")
+
+    before, retries = restarts(), stack.up.metric("patsift_retries_total", cause="interrupted")
+    with faults.refresh_crashing(stack):
+        sent = send(stack, "REFRESH", 32)
+        with closing(Publisher(stack.settings)) as publisher:
+            publisher.send([refresh_message()])
+        wait_until(lambda: restarts() > before, "the crash")
+        wait_for_results(stack, sent)
+        wait_until(
+            lambda: any(line["event"] == "refresh failed" for line in stack.up.lines()), "the pause", 60
+        )
+    # One crash for each of the four batches would be starvation.
+    assert restarts() - before <= 2
+    assert stack.up.metric("patsift_retries_total", cause="interrupted") == retries
+
+
+@pytest.mark.parametrize("role", ["intake", "worker", "keeper"])
 def test_a_killed_process_is_replaced_and_nothing_is_lost(stack, role):
-    process = "worker" if role == "child" else role
-    restarts = stack.up.metric("patsift_process_restarts_total", process=process)
+    restarts = stack.up.metric("patsift_process_restarts_total", process=role)
     sent = send(stack, role, 32) if role == "intake" else send_until_in_hand(stack, role)
     child = stack.up.find("child")
     stack.up.kill(role)
     wait_for_results(stack, sent)
-    wait_until(
-        lambda: stack.up.metric("patsift_process_restarts_total", process=process) == restarts + 1, role
-    )
+    wait_until(lambda: stack.up.metric("patsift_process_restarts_total", process=role) == restarts + 1, role)
     assert_each_filing_counted_once(stack)
     if role == "worker":
         assert not child.is_running() or child.status() == psutil.STATUS_ZOMBIE
@@ -79,16 +97,20 @@ def test_a_broker_crash_loses_nothing(stack):
     wait_for_results(stack, sent | send(stack, "AFTER-BROKER", 2))
 
 
-@pytest.mark.parametrize("fault", ["down", "refusing writes"])
+@pytest.mark.parametrize("fault", ["down", "blocked"])
 def test_filings_wait_out_an_elasticsearch_outage(stack, fault):
     retries = stack.up.metric("patsift_retries_total", cause="unavailable")
-    with faults.server_down(stack, "elasticsearch") if fault == "down" else faults.writes_refused(stack):
+    with faults.server_down(stack, "elasticsearch") if fault == "down" else faults.indexes_blocked(stack):
+        # With nothing to do, the processes have no failure of their own to report.
+        wait_until(lambda: not stack.up.metric("patsift_server_up", server="index"), "the probe")
+        for process in ("worker", "keeper"):
+            assert stack.up.metric("patsift_process_ready", process=process) == 0
         sent = send(stack, fault, 10)
         # More attempts than it takes to condemn an event that is itself at fault.
         wait_until(
             lambda: stack.up.metric("patsift_retries_total", cause="unavailable") >= retries + 5, "retries"
         )
-        assert stack.up.get("/healthz")[0] == 200
+        assert (stack.up.get("/readyz")[0], stack.up.get("/healthz")[0]) == (503, 200)
     wait_for_results(stack, sent)
 
 
@@ -122,15 +144,19 @@ def test_two_workers_agree_on_events_sent_twice_and_out_of_order(stack):
 def test_a_harmful_event_is_set_aside_and_its_batch_mates_are_indexed(stack, word, reason):
     harmful = json.dumps(invented_filing("HARMFUL", title=word), indent=3).encode()
     mates = [f"{reason}-{number}" for number in range(4)]
-    stack.send([*map(invented_filing, mates[:2]), harmful, *map(invented_filing, mates[2:])])
+    with subscribed(stack.environment["PATSIFT_BROKER_URL"]) as outcomes:
+        stack.send([*map(invented_filing, mates[:2]), harmful, *map(invented_filing, mates[2:])])
+        wait_until(lambda: {told["id"] for told in outcomes()} >= {"HARMFUL", *mates}, "the outcomes")
+        (dead,) = [told for told in outcomes() if told["outcome"] == "dead"]
     (letter,) = take_letters(stack, 1)
+    assert dead["reason"] == f"{reason}: {letter.detail}"
     assert (letter.id, letter.reason, letter.body) == ("HARMFUL", reason, harmful)
     wait_for_results(stack, dict.fromkeys(mates, 0))
     assert word not in stack.up.log.read_text() + letter.detail
 
 
 def test_a_batch_of_unknown_format_is_kept(stack):
-    task = Batch(parcels=[]).task()
+    task = QueuedBatch(events=[]).task()
     newer = task._replace(body=json.dumps([['{"format": 2}'], {}, {}]).encode())
     publisher = Publisher(stack.settings)
     publisher.send([newer])

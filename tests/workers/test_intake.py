@@ -13,11 +13,11 @@ from benchmarks.stack import wait_until
 from patsift.cli import build_app
 from schemas.errors import UnavailableError
 from schemas.settings import Settings
-from tests.support.queue import plain_channel
+from tests.support.queue import plain_channel, subscribed
 from workers import intake
 from workers.queue import dead_letters, topology
 from workers.queue.broker import connected
-from workers.queue.messages import Batch, event_message
+from workers.queue.messages import QueuedBatch, event_message, refresh_message
 from workers.queue.publisher import Publisher
 from workers.supervisor.heartbeat import Heartbeat
 
@@ -42,7 +42,7 @@ def take_batches(settings):
     batches = []
     with connected(settings) as channel:
         while message := channel.basic_get(topology.WORK.name, no_ack=True):
-            batches.append([queued.body for queued in Batch.from_task(message.body).parcels])
+            batches.append([queued.body for queued in QueuedBatch.from_task(message.body).events])
     return batches
 
 
@@ -100,11 +100,16 @@ def test_large_events_make_small_batches(queue_settings, run_intake):
     assert max(map(len, take_batches(queue_settings))) <= 2
 
 
-def test_invalid_events_are_kept_byte_for_byte_and_spare_their_neighbours(queue_settings, run_intake):
+def test_invalid_events_are_kept_byte_for_byte_and_spare_their_neighbours(
+    queue_settings, broker_url, run_intake
+):
     bad = [b"", b"\xff\xfe{", b'{"id": "B1"}', b"[" * 100_000, b" " * 5 * 2**20, b'[["x"], {}, {}]']
     good = [event(f"A{number}") for number in range(len(bad))]
     send(queue_settings, *(body for pair in zip(good, bad, strict=True) for body in pair))
-    run_intake(until=lambda waiting: waiting["dead"] == len(bad))
+    with subscribed(broker_url) as outcomes:
+        run_intake(until=lambda waiting: waiting["dead"] == len(bad))
+        (told,) = outcomes()
+    assert (told["id"], told["outcome"], told["reason"][:9]) == ("B1", "dead", "invalid: ")
     assert [body for batch in take_batches(queue_settings) for body in batch] == good
     letters = list(dead_letters.read_letters(queue_settings))
     assert [letter.body for letter in letters] == bad
@@ -191,12 +196,37 @@ def test_the_documented_publisher_account_can_publish_and_do_nothing_else(
         lambda channel: channel.basic_get("patsift.intake"),
         lambda channel: channel.basic_get("patsift.dead"),
         lambda channel: channel.queue_declare("copies"),
+        lambda channel: channel.basic_publish(Message(b"{}"), "patsift.outcomes", "indexed"),
         lambda channel: channel.queue_purge("patsift.intake"),
     ):
         with plain_channel(url) as channel, pytest.raises(AccessRefused):
             forbidden(channel)
     with plain_channel(url) as channel, pytest.raises(Exception, match="NO_ROUTE"):
         channel.basic_publish(Message(b"{}"), "patsift", "work", mandatory=True)
+
+
+def test_refresh_requests_do_not_pile_up_and_are_taken_again_once_read(queue_settings):
+    with closing(Publisher(queue_settings)) as publisher, connected(queue_settings) as channel:
+
+        def ask():
+            publisher.send([refresh_message()])
+            return topology.depth(channel, topology.REFRESH)
+
+        assert max(ask() for _ in range(20)) <= 3
+        while channel.basic_get(topology.REFRESH.name, no_ack=True):
+            pass
+        wait_until(ask, "the queue to take a request", 10)
+
+
+def test_a_queue_with_no_leader_does_not_read_as_empty(queue_settings, servers):
+    send(queue_settings, event("A1"))
+    member = "quorum_queues, {'%2F_patsift.intake', node()}"
+    servers.run("rabbitmqctl", "eval", f"ra:stop_server({member}).")
+    try:
+        with pytest.raises(UnavailableError, match=r"patsift\.intake has no leader"):
+            depths(queue_settings)
+    finally:
+        servers.run("rabbitmqctl", "eval", f"ra:restart_server({member}).")
 
 
 def test_a_wrong_password_is_named_and_not_printed(broker_url):

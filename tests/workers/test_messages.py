@@ -7,29 +7,52 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from schemas.errors import FormatError, InvalidInputError, UnavailableError
-from schemas.event import MAX_EVENT_BYTES
+from schemas.event import MAX_EVENT_BYTES, parse_event
 from schemas.settings import Settings
+from tests.support.queue import RELEASED_BATCH
 from workers.intake import BATCH_BYTES
 from workers.logs import LibraryRecords, describe
 from workers.queue.broker import broker_url
-from workers.queue.messages import Batch, QueuedEvent, dead_letter, filing_id, sent_at
+from workers.queue.messages import QueuedBatch, QueuedEvent, dead_letter, filing_id, sent_at
+from workers.queue.outcomes import dead_outcome
 
 
 @given(st.lists(st.binary(max_size=200), max_size=5))
 def test_a_batch_keeps_each_events_bytes(bodies):
-    task = Batch(parcels=[QueuedEvent(body=body, sent=1.5) for body in bodies]).task()
-    assert [queued.body for queued in Batch.from_task(task.body).parcels] == bodies
+    task = QueuedBatch(events=[QueuedEvent(body=body, sent=1.5) for body in bodies]).task()
+    assert [queued.body for queued in QueuedBatch.from_task(task.body).events] == bodies
+
+
+def test_a_batch_queued_by_version_0_1_opens_whole_and_is_written_back_the_same():
+    released = json.loads(RELEASED_BATCH.read_text())
+    batch = QueuedBatch.from_task(released["body"].encode())
+    events = [parse_event(queued.body) for queued in batch.events]
+    assert [(event.id, event.revision) for event in events] == [("RELEASED-1", 2), ("RELEASED-2", 0)]
+    assert (batch.attempts, batch.events[0].sent) == (1, 1772323200.5)
+    # So workers of both versions can share a queue during an upgrade.
+    assert (batch.task().body.decode(), batch.task().headers["task"]) == (
+        released["body"],
+        released["headers"]["task"],
+    )
+
+
+@pytest.mark.parametrize(("sent", "reported"), [(3, 3), ("secret claim", None), (True, None), (-1, None)])
+def test_a_dead_letters_outcome_repeats_only_a_plain_revision(sent, reported):
+    body = json.dumps({"id": "B1", "revision": sent, "abstract": "secret claim"}).encode()
+    (message,) = dead_outcome(dead_letter(body, "invalid", "no title"))
+    assert (message.routing_key, json.loads(message.body)["revision"]) == ("dead", reported)
+    assert b"secret" not in message.body
 
 
 def test_the_largest_batch_fits_the_brokers_limit_whatever_it_holds():
-    parcels = [QueuedEvent(body=b"\x01" * size, sent=0) for size in (BATCH_BYTES - 1, MAX_EVENT_BYTES)]
-    assert len(Batch(parcels=parcels).task().body) < 16 * 2**20
+    events = [QueuedEvent(body=b"\x01" * size, sent=0) for size in (BATCH_BYTES - 1, MAX_EVENT_BYTES)]
+    assert len(QueuedBatch(events=events).task().body) < 16 * 2**20
 
 
 @pytest.mark.parametrize("text", ['{"format": 2, "parcels": []}', '{"parcels": []}', "{"])
 def test_a_batch_of_unknown_format_is_refused(text):
     with pytest.raises(FormatError):
-        Batch.read(text)
+        QueuedBatch.read(text)
 
 
 @given(st.binary(max_size=100) | st.text(max_size=300).map(lambda id: json.dumps({"id": id}).encode()))
@@ -38,6 +61,7 @@ def test_any_body_can_become_a_dead_letter_with_small_headers(body):
     assert letter.body == body
     assert sum(len(str(value).encode()) for value in letter.headers.values()) < 4096
     assert (filing_id(body) or "").isprintable()
+    assert len(dead_outcome(letter)) == bool(filing_id(body))
 
 
 def test_the_time_of_sending_is_believed_only_if_it_is_plausible():

@@ -50,5 +50,5 @@ def test_filings_flow_through_a_reindex_to_a_newly_tuned_encoder(tmp_path):
         assert ranked_by["FLOW-0"] != encoder.name == ranked_by[[*sent][-1]]
         assert not list(read_letters(stack.settings))
         assert stack.up.metric("patsift_process_restarts_total") == 0
-        counted, filings = faults.lessons_and_filings(stack)
+        counted, filings = faults.counted_and_clustered(stack)
         assert counted == filings

@@ -61,7 +61,7 @@ def tls_options(settings: Settings) -> dict[str, object] | None:
 
 
 @contextmanager
-def explained(settings: Settings) -> Iterator[None]:
+def explain_errors(settings: Settings) -> Iterator[None]:
     try:
         yield
     except BROKER_ERRORS as error:
@@ -82,14 +82,14 @@ def _explain(error: Exception) -> str:
 
 
 def open_channel(settings: Settings, *, heartbeat: int = 0) -> Any:
-    """A channel on a connection of its own. Its `connection` waits for events, and `hang_up` ends it."""
+    """A channel on a connection of its own. Its `connection` waits for events, and `disconnect` ends it."""
     connection = Connection(
         broker_url(settings),
         ssl=tls_options(settings),
         heartbeat=heartbeat,
         connect_timeout=10,
         transport_options={
-            "frame_handler": _forgiving_frames,
+            "frame_handler": _lenient_frame_handler,
             "read_timeout": TIMEOUT_SECONDS,
             "write_timeout": TIMEOUT_SECONDS,
         },
@@ -104,11 +104,11 @@ def open_channel(settings: Settings, *, heartbeat: int = 0) -> Any:
     return channel
 
 
-def hang_up(channel: Any, *, politely: bool = True) -> None:
-    """A polite close waits for the broker, which a failed or blocked one never answers."""
+def disconnect(channel: Any, *, gracefully: bool = True) -> None:
+    """A graceful close waits for the broker, which a failed or blocked one never answers."""
     if connection := channel.connection:
         with suppress(*BROKER_ERRORS):
-            if politely:
+            if gracefully:
                 connection.close()
         with suppress(*BROKER_ERRORS):
             connection.collect()
@@ -116,20 +116,20 @@ def hang_up(channel: Any, *, politely: bool = True) -> None:
 
 @contextmanager
 def connected(settings: Settings, *, heartbeat: int = 0) -> Iterator[Any]:
-    with explained(settings):
+    with explain_errors(settings):
         channel = open_channel(settings, heartbeat=heartbeat)
-    politely = True
+    gracefully = True
     try:
-        with explained(settings):
+        with explain_errors(settings):
             yield channel
     except UnavailableError:
-        politely = False
+        gracefully = False
         raise
     finally:
-        hang_up(channel, politely=politely)
+        disconnect(channel, gracefully=gracefully)
 
 
-def _forgiving_frames(connection: Any, callback: Any) -> Callable[[tuple[int, int, bytes]], bool]:
+def _lenient_frame_handler(connection: Any, callback: Any) -> Callable[[tuple[int, int, bytes]], bool]:
     """Drop a message's properties if the client library cannot read them, and keep its body.
 
     A timestamp in milliseconds, or an id that is not UTF-8, would otherwise raise before any callback

@@ -10,12 +10,12 @@ from schemas.errors import FormatError, InvalidInputError
 from schemas.settings import Settings
 from workers.queue import topology
 from workers.queue.broker import connected
-from workers.queue.messages import Batch, event_message, filing_id
+from workers.queue.messages import QueuedBatch, event_message, filing_id
 from workers.queue.publisher import Publisher
 
 
 @dataclass(frozen=True)
-class Letter:
+class DeadLetter:
     id: str | None
     reason: str
     detail: str
@@ -35,14 +35,14 @@ class Letter:
         return self.id in names or self.reference in names
 
 
-def read_letters(settings: Settings) -> Iterator[Letter]:
+def read_letters(settings: Settings) -> Iterator[DeadLetter]:
     """Every letter stays in the queue."""
     with connected(settings) as channel:
         for _, letter in _take_each(channel):
             yield letter
 
 
-def replay(settings: Settings, names: Collection[str] = ()) -> Iterator[Letter]:
+def replay(settings: Settings, names: Collection[str] = ()) -> Iterator[DeadLetter]:
     """Send the named letters, or all, to intake again. Each leaves the dead queue only once confirmed."""
     with connected(settings) as channel, closing(Publisher(settings)) as publisher:
         for tag, letter in _take_each(channel):
@@ -52,7 +52,7 @@ def replay(settings: Settings, names: Collection[str] = ()) -> Iterator[Letter]:
                 yield letter
 
 
-def discard(settings: Settings, names: Collection[str], *, every: bool = False) -> list[Letter]:
+def discard(settings: Settings, names: Collection[str], *, every: bool = False) -> list[DeadLetter]:
     """Delete the named letters. An id that has different ones is refused, unless `every` is set."""
     with connected(settings) as channel:
         named = {tag: letter for tag, letter in _take_each(channel) if letter.is_among(names)}
@@ -68,11 +68,11 @@ def discard(settings: Settings, names: Collection[str], *, every: bool = False) 
     return list(named.values())
 
 
-def _events_of(letter: Letter) -> list[bytes]:
+def _events_of(letter: DeadLetter) -> list[bytes]:
     """Nothing is ever replayed onto the work queue, where a body could name a task."""
     try:
         return (
-            [queued.body for queued in Batch.from_task(letter.body).parcels]
+            [queued.body for queued in QueuedBatch.from_task(letter.body).events]
             if letter.is_batch
             else [letter.body]
         )
@@ -80,7 +80,7 @@ def _events_of(letter: Letter) -> list[bytes]:
         return []
 
 
-def _take_each(channel: Any) -> Iterator[tuple[int, Letter]]:
+def _take_each(channel: Any) -> Iterator[tuple[int, DeadLetter]]:
     """Only those there now, so that a replayed event that dies again is not replayed for ever."""
     topology.declare(channel)
     for _ in range(topology.depth(channel, topology.DEAD)):
@@ -89,10 +89,10 @@ def _take_each(channel: Any) -> Iterator[tuple[int, Letter]]:
         yield message.delivery_tag, _read(bytes(message.body or b""), message.headers or {})
 
 
-def _read(body: bytes, headers: dict[str, Any]) -> Letter:
+def _read(body: bytes, headers: dict[str, Any]) -> DeadLetter:
     if queue := headers.get("x-last-death-queue"):
         cause = str(headers.get("x-last-death-reason"))
         detail = "a batch in a format unknown to the worker" if cause == "rejected" else f"{cause} in {queue}"
-        return Letter(filing_id(body), "broker", detail, "", body, is_batch=queue == topology.WORK.name)
+        return DeadLetter(filing_id(body), "broker", detail, "", body, is_batch=queue == topology.WORK.name)
     reason, detail, time = (str(headers.get(name, "")) for name in ("reason", "detail", "time"))
-    return Letter(filing_id(body), reason or "broker", detail, time, body)
+    return DeadLetter(filing_id(body), reason or "broker", detail, time, body)

@@ -1,4 +1,4 @@
-"""What travels on the three queues: events, batches of them, and dead letters."""
+"""What travels on the queues: events, batches of them, refresh requests and dead letters."""
 
 import json
 import time
@@ -7,13 +7,14 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ValidationError
+from kombu import Queue
+from pydantic import BaseModel, Field, ValidationError
 
 from schemas.errors import FormatError, InvalidInputError
 from schemas.event import MAX_ID_LENGTH, parse_json_object
-from tasks.celery_tasks import PROCESS_BATCH
+from tasks.celery_tasks import ProcessBatch, RefreshResults
 from workers.queue.publisher import Outgoing
-from workers.queue.topology import DEAD, INTAKE, WORK
+from workers.queue.topology import DEAD, INTAKE, REFRESH, WORK
 
 Reason = Literal["invalid", "failed", "crashed"]
 
@@ -30,10 +31,12 @@ class QueuedEvent(BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
     sent: float
 
 
-class Batch(BaseModel, hide_input_in_errors=True):
+class QueuedBatch(BaseModel, hide_input_in_errors=True, validate_by_name=True):
+    """`attempts` counts the failures in a row. The aliases are the fields' names in a format 1 message."""
+
     format: Literal[1] = 1
-    parcels: list[QueuedEvent]
-    strikes: int = 0
+    events: list[QueuedEvent] = Field(validation_alias="parcels", serialization_alias="parcels")
+    attempts: int = Field(default=0, validation_alias="strikes", serialization_alias="strikes")
 
     @classmethod
     def read(cls, text: str) -> Self:
@@ -49,19 +52,27 @@ class Batch(BaseModel, hide_input_in_errors=True):
         raise FormatError("a message on the work queue is not a batch")
 
     def task(self) -> Outgoing:
-        """A message in Celery's protocol 2. Celery logs the two reprs in place of the arguments."""
-        headers: dict[str, object] = {
-            "lang": "py",
-            "task": PROCESS_BATCH,
-            "id": str(uuid.uuid4()),
-            "argsrepr": f"({len(self.parcels)} events)",
-            "kwargsrepr": "{}",
-        }
-        return Outgoing(WORK, json.dumps([[self.model_dump_json()], {}, {}]).encode(), headers)
+        return _task_message(WORK, ProcessBatch.name, self.model_dump_json(by_alias=True))
+
+
+def refresh_message() -> Outgoing:
+    return _task_message(REFRESH, RefreshResults.name)._replace(needs_queue=False)
+
+
+def _task_message(queue: Queue, task: str, *arguments: str) -> Outgoing:
+    """A message in Celery's protocol 2. Celery logs the two reprs in place of the arguments."""
+    headers: dict[str, object] = {
+        "lang": "py",
+        "task": task,
+        "id": str(uuid.uuid4()),
+        "argsrepr": "(withheld)",
+        "kwargsrepr": "{}",
+    }
+    return Outgoing.to(queue, json.dumps([arguments, {}, {}]).encode(), headers)
 
 
 def event_message(body: bytes) -> Outgoing:
-    return Outgoing(INTAKE, body, {_SENT: int(time.time() * 1000)})
+    return Outgoing.to(INTAKE, body, {_SENT: int(time.time() * 1000)})
 
 
 def sent_at(properties: dict[str, Any]) -> float:
@@ -82,7 +93,7 @@ def dead_letter(body: bytes, reason: Reason, detail: str) -> Outgoing:
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "filing": filing_id(body) or "",
     }
-    return Outgoing(DEAD, body, headers)
+    return Outgoing.to(DEAD, body, headers)
 
 
 def filing_id(body: bytes) -> str | None:

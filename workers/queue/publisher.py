@@ -7,20 +7,27 @@ from typing import Any, NamedTuple
 
 from amqp import Message
 from amqp.exceptions import NotFound
-from kombu import Queue
+from kombu import Exchange, Queue
 
 from schemas.errors import UnavailableError
 from schemas.settings import Settings
 from workers.queue import topology
-from workers.queue.broker import BROKER_ERRORS, TIMEOUT_SECONDS, explained, hang_up, open_channel
+from workers.queue.broker import BROKER_ERRORS, TIMEOUT_SECONDS, disconnect, explain_errors, open_channel
 
 _PERSISTENT = 2
 
 
 class Outgoing(NamedTuple):
-    queue: Queue
+    exchange: Exchange
+    routing_key: str
     body: bytes
     headers: dict[str, object]
+    # If False, the message counts as sent even if no queue is bound, or a full one refuses it.
+    needs_queue: bool = True
+
+    @classmethod
+    def to(cls, queue: Queue, body: bytes, headers: dict[str, object]) -> "Outgoing":
+        return cls(queue.exchange, queue.routing_key, body, headers)
 
 
 class Publisher:
@@ -30,11 +37,11 @@ class Publisher:
         self._settings = settings
         self._channel: Any = None
         self._published = 0
-        self._unconfirmed: set[int] = set()
+        self._unconfirmed: dict[int, Outgoing] = {}  # By delivery tag.
         self._refused = self._unrouted = False
 
     def send(self, messages: Sequence[Outgoing]) -> None:
-        with explained(self._settings):
+        with explain_errors(self._settings):
             reused = self._channel is not None
             try:
                 self._send(messages)
@@ -50,7 +57,7 @@ class Publisher:
 
     def close(self) -> None:
         if self._channel:
-            hang_up(self._channel)
+            disconnect(self._channel)
             self._channel = None
 
     @contextmanager
@@ -58,7 +65,7 @@ class Publisher:
         if self._channel is None:
             self._channel = open_channel(self._settings)
             self._published = 0
-            self._channel.events["basic_ack"].add(self._on_confirm)
+            self._channel.events["basic_ack"].add(self._take_answered)
             self._channel.events["basic_nack"].add(self._on_refusal)
             self._channel.events["basic_return"].add(self._on_return)
         try:
@@ -66,7 +73,7 @@ class Publisher:
                 self._channel.confirm_select()
             yield self._channel
         except BaseException:
-            hang_up(self._channel, politely=False)
+            disconnect(self._channel, gracefully=False)
             self._channel = None
             raise
 
@@ -74,18 +81,22 @@ class Publisher:
         self._unconfirmed.clear()
         self._refused = self._unrouted = False
         with self._open() as channel:
-            for queue, body, headers in messages:
+            for outgoing in messages:
                 self._published += 1
-                self._unconfirmed.add(self._published)
+                self._unconfirmed[self._published] = outgoing
                 message = Message(
-                    body,
-                    application_headers=headers,
+                    outgoing.body,
+                    application_headers=outgoing.headers,
                     content_type="application/json",
                     content_encoding="utf-8",
                     delivery_mode=_PERSISTENT,
                 )
                 channel.basic_publish(
-                    message, queue.exchange.name, queue.routing_key, mandatory=True, timeout=TIMEOUT_SECONDS
+                    message,
+                    outgoing.exchange.name,
+                    outgoing.routing_key,
+                    mandatory=outgoing.needs_queue,
+                    timeout=TIMEOUT_SECONDS,
                 )
             deadline = time.monotonic() + TIMEOUT_SECONDS
             while self._unconfirmed:
@@ -97,14 +108,13 @@ class Publisher:
                 "RabbitMQ refused a message: raise the queue's length limit, or add workers"
             )
 
-    def _on_confirm(self, tag: int, multiple: bool) -> None:
-        self._unconfirmed -= (
-            {waiting for waiting in self._unconfirmed if waiting <= tag} if multiple else {tag}
-        )
+    def _take_answered(self, tag: int, multiple: bool) -> list[Outgoing]:
+        """An answer is for one tag or, with `multiple`, for all up to it."""
+        tags = [waiting for waiting in self._unconfirmed if waiting <= tag] if multiple else [tag]
+        return [self._unconfirmed.pop(answered) for answered in tags if answered in self._unconfirmed]
 
     def _on_refusal(self, tag: int, multiple: bool) -> None:
-        self._refused = True
-        self._on_confirm(tag, multiple)
+        self._refused |= any(refused.needs_queue for refused in self._take_answered(tag, multiple))
 
     def _on_return(self, *_: object) -> None:
         self._unrouted = True

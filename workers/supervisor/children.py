@@ -52,7 +52,7 @@ class Child:
             )
             self._started = now
             log.info("process started", role=self.role, pid=self._process.pid)
-        # Celery replaces the worker's child by itself, which shows as a new writer of the pulse.
+        # Celery replaces the worker's child by itself, which shows as a new pid in the heartbeat file.
         if self._process and (writer := self._heartbeat.read()[0]) != self._writer:
             self.restarts += bool(self._writer)
             self._writer = writer
@@ -61,16 +61,18 @@ class Child:
     def problem(self) -> str | None:
         """Why this process cannot work now, if it cannot."""
         writer, problem, _ = self._heartbeat.read()
-        return problem if any(process.pid == writer for process in self._family()) else heartbeat.STARTING
+        return (
+            problem if any(process.pid == writer for process in self._with_children()) else heartbeat.STARTING
+        )
 
     @property
     def stuck(self) -> bool:
-        return self._heartbeat.read()[2] > heartbeat.STUCK_SECONDS
+        return self._heartbeat.stuck
 
     @property
     def memory(self) -> int:
         total = 0
-        for process in self._family():
+        for process in self._with_children():
             with suppress(psutil.Error):
                 total += process.memory_info().rss
         return total
@@ -90,7 +92,7 @@ class Child:
             except subprocess.TimeoutExpired:
                 self._process.terminate()  # Celery misses a signal that comes while it starts.
 
-    def _family(self) -> list[psutil.Process]:
+    def _with_children(self) -> list[psutil.Process]:
         with suppress(psutil.Error):
             if process := self._process:
                 parent = psutil.Process(process.pid)

@@ -1,9 +1,10 @@
-"""The supervisor's HTTP face: /metrics, /healthz and /readyz."""
+"""The supervisor's HTTP endpoints: /metrics, /healthz and /readyz."""
 
 import errno
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -17,11 +18,11 @@ from schemas.settings import Settings
 from workers.logs import log
 from workers.metrics import observed
 from workers.supervisor.children import Child
-from workers.supervisor.probes import Probe
+from workers.supervisor.probes import SERVERS, Probe
 
 
 class Health:
-    def __init__(self, children: Sequence[Child], probes: Sequence[Probe], folder: Path) -> None:
+    def __init__(self, children: Sequence[Child], probes: Mapping[str, Probe], folder: Path) -> None:
         self._children, self._probes = children, probes
         self.draining = False
         self._registry = CollectorRegistry()
@@ -29,15 +30,24 @@ class Health:
         MultiProcessCollector(self._registry, str(folder))  # type: ignore[no-untyped-call]
 
     def collect(self) -> Iterator[Metric]:
-        roles = {child.role: [c for c in self._children if c.role == child.role] for child in self._children}
-        yield observed("patsift_queue_depth", (item for p in self._probes for item in p.figures.items()))
-        yield observed("patsift_server_up", ((p.server, not p.problem) for p in self._probes))
-        for name, read in (
-            ("patsift_process_ready", lambda group: not any(child.problem for child in group)),
-            ("patsift_process_memory_bytes", lambda group: sum(child.memory for child in group)),
-            ("patsift_process_restarts_total", lambda group: sum(child.restarts for child in group)),
-        ):
-            yield observed(name, ((role, read(group)) for role, group in roles.items()))
+        for server, name in (("broker", "patsift_queue_depth"), ("index", "patsift_upkeep_backlog")):
+            if probe := self._probes.get(server):
+                yield observed(name, probe.figures.items())
+        yield observed("patsift_server_up", ((s, not probe.problem) for s, probe in self._probes.items()))
+
+        ready: dict[str, bool] = {}
+        memory, restarts = Counter[str](), Counter[str]()
+        for child in self._children:
+            ready[child.role] = ready.get(child.role, True) and self._can_work(child)
+            memory[child.role] += child.memory
+            restarts[child.role] += child.restarts
+        yield observed("patsift_process_ready", ready.items())
+        yield observed("patsift_process_memory_bytes", memory.items())
+        yield observed("patsift_process_restarts_total", restarts.items())
+
+    def _can_work(self, child: Child) -> bool:
+        """An idle process may not have noticed that a server fails, so the probes count too."""
+        return not child.problem and not any(self._probes[server].problem for server in SERVERS[child.role])
 
     def answer(self, path: str) -> tuple[int, str, bytes]:
         if path == "/metrics":
@@ -46,7 +56,9 @@ class Health:
             problems = {child.role: "stuck" for child in self._children if child.stuck}
         elif path == "/readyz":
             problems = {child.role: problem for child in self._children if (problem := child.problem)}
-            problems |= {probe.server: problem for probe in self._probes if (problem := probe.problem)}
+            problems |= {
+                probe.server: problem for probe in self._probes.values() if (problem := probe.problem)
+            }
             problems |= {"supervisor": "draining"} if self.draining else {}
         else:
             return 404, "text/plain", b"Try /metrics, /healthz or /readyz.\n"

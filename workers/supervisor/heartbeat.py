@@ -2,7 +2,8 @@
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from workers.logs import log
@@ -10,7 +11,7 @@ from workers.logs import log
 # Longer than a batch's time limit, so that only a process that nothing else will rescue counts as stuck.
 STUCK_SECONDS = 900
 STARTING = "starting"
-VARIABLE = "PATSIFT_PULSE"
+VARIABLE = "PATSIFT_HEARTBEAT_FILE"
 
 
 class Heartbeat:
@@ -18,6 +19,10 @@ class Heartbeat:
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or Path(os.environ[VARIABLE])
+        self._drain_marker, self._idle_marker = (
+            self.path.with_suffix(".drain"),
+            self.path.with_suffix(".idle"),
+        )
         self._problem: str | None = STARTING
         self._written = 0.0
 
@@ -41,16 +46,31 @@ class Heartbeat:
         except FileNotFoundError:
             return 0, STARTING, 0.0
 
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Wraps each of a worker's tasks. Between them it cannot beat, and does not count as stuck."""
+        self.beat(self._problem)
+        self._idle_marker.unlink(missing_ok=True)
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                self._idle_marker.touch()
+
+    @property
+    def stuck(self) -> bool:
+        return not self._idle_marker.exists() and self.read()[2] > STUCK_SECONDS
+
     def clear(self) -> None:
-        self.path.unlink(missing_ok=True)
-        self.path.with_suffix(".drain").unlink(missing_ok=True)
+        for file in (self.path, self._drain_marker, self._idle_marker):
+            file.unlink(missing_ok=True)
 
     def ask_to_drain(self) -> None:
-        self.path.with_suffix(".drain").touch()
+        self._drain_marker.touch()
 
     @property
     def draining(self) -> bool:
-        return self.path.with_suffix(".drain").exists()
+        return self._drain_marker.exists()
 
     def pause(self, seconds: float) -> None:
         """Sleep, unless the supervisor asks to drain."""

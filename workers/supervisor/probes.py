@@ -22,15 +22,20 @@ def ask_broker(settings: Settings) -> Iterator[dict[str, int]]:
 
 
 def ask_index(settings: Settings) -> Iterator[dict[str, int]]:
-    from search import open_index  # Intake needs no index, and spares itself the import.
+    """The size of each backlog, as long as the index takes writes."""
+    # Imported late, since intake needs no index.
+    from search import open_index
+    from search.storage.backlog import cluster_backlog, refresh_backlog
 
     with closing(open_index(settings, encoder=None, dimensions=None)) as index:
         while True:
-            index.read_records("effects", ["probe"])
-            yield {}
+            index.check_writable()
+            yield {"refresh": refresh_backlog(index).size(), "clusters": cluster_backlog(index).size()}
 
 
-QUESTIONS = {"broker": ask_broker, "index": ask_index}
+_ASK = {"broker": ask_broker, "index": ask_index}
+# The servers that each kind of process needs.
+SERVERS = {"intake": ["broker"], "worker": ["broker", "index"], "keeper": ["index"]}
 
 
 class Probe:
@@ -41,7 +46,7 @@ class Probe:
 
     def check(self) -> None:
         """Raise the error that names the fix, unless the server answers."""
-        next(QUESTIONS[self.server](self._settings))
+        next(_ASK[self.server](self._settings))
 
     def start(self) -> None:
         threading.Thread(target=self._watch, daemon=True).start()
@@ -49,7 +54,7 @@ class Probe:
     def _watch(self) -> None:
         while True:
             try:
-                for figures in QUESTIONS[self.server](self._settings):
+                for figures in _ASK[self.server](self._settings):
                     self.problem, self.figures = None, figures
                     time.sleep(PROBE_SECONDS)
             except Exception as error:

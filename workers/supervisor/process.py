@@ -14,7 +14,7 @@ from workers.supervisor.heartbeat import Heartbeat
 _MODULES = {"intake": "workers.intake", "worker": "workers.celery_app", "keeper": "workers.keeper"}
 
 
-def _follow(supervisor: int) -> None:
+def _exit_with(supervisor: int) -> None:
     """An orphan would keep its share of the queue and its memory, unseen beside its replacement."""
     while os.getppid() == supervisor:
         time.sleep(0.5)
@@ -26,7 +26,7 @@ def main(role: str, supervisor: int) -> None:
     heartbeat = Heartbeat()
     for sign in (signal.SIGTERM, signal.SIGINT):
         signal.signal(sign, lambda *_: heartbeat.ask_to_drain())
-    threading.Thread(target=_follow, args=[supervisor], daemon=True).start()
+    threading.Thread(target=_exit_with, args=[supervisor], daemon=True).start()
     importlib.import_module(_MODULES[role]).run(Settings(), heartbeat)
 
 

@@ -15,33 +15,34 @@ from workers.logs import log, start_logging
 from workers.queue.broker import broker_url
 from workers.supervisor.children import Child
 from workers.supervisor.health import Health, serve
-from workers.supervisor.probes import Probe
+from workers.supervisor.probes import SERVERS, Probe
+from workers.supervisor.refresh_requests import request_refreshes
 
 DRAIN_SECONDS = 100
-
-_SERVERS = {"intake": ["broker"], "worker": ["broker", "index"], "keeper": ["index"]}
 
 
 def supervise(settings: Settings, roles: Sequence[str], *, wait: bool, download: bool) -> None:
     """`wait`: start even if a server is down now. Later outages are always waited out."""
-    servers = dict.fromkeys(server for role in roles for server in _SERVERS[role])
-    if "broker" in servers:
-        broker_url(settings)
-    probes = [Probe(settings, server) for server in servers]
+    probes = {server: Probe(settings, server) for role in roles for server in SERVERS[role]}
+    if "broker" in probes:
+        broker_url(settings)  # Refuses a missing or malformed URL, even with `wait`.
     if not wait:
-        for probe in probes:
+        for probe in probes.values():
             probe.check()
     devices = _prepare_models(download) if "worker" in roles else []
     with tempfile.TemporaryDirectory(prefix="patsift-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        children = [Child(role, folder) for role in roles if role != "worker"]
-        children += [Child("worker", folder, device) for device in devices]
+        workers = [Child("worker", folder, device) for device in devices]
+        children = [Child(role, folder) for role in roles if role != "worker"] + workers
         health = Health(children, probes, folder)
         start_logging("supervisor")
         with serve(settings, health) as server:
             log.info("serving", metrics=f"http://{settings.metrics_host}:{server.server_port}/metrics")
-            for probe in probes:
+            for probe in probes.values():
                 probe.start()
+            if workers:
+                arguments = (settings, workers, probes["broker"], probes["index"])
+                threading.Thread(target=request_refreshes, args=arguments, daemon=True).start()
             try:
                 _watch(children)
             finally:
