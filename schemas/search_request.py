@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_va
 
 from schemas.errors import InvalidInputError
 from schemas.event import MAX_ID_LENGTH, MAX_NAME_LENGTH
-from schemas.feedback import read_symbols
 from schemas.patents.dates import parse_date
+from schemas.patents.typed_symbols import read_symbols
 from schemas.text.normalise import Language
 
 MAX_QUERY_LENGTH = 50_000

@@ -2,24 +2,21 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from schemas.batches import batched
 from schemas.errors import FormatError, InvalidInputError, UnavailableError
 from schemas.event import Event
-from schemas.feedback import Feedback, Judgement, Mark, Signature, read_symbols
-from schemas.patents.ipc import is_ipc, symbol_path
+from schemas.feedback import Feedback, Judgement, Mark, Signature
 from schemas.patents.numbers import document_key
 from search.document import Document
 from search.index import Index, Record
 from search.prior_art.rules import PriorArtRules
-from search.storage.revisions import FilingState, read_states
-from search.storage.writing import MOST_ROUNDS, write_until_consistent
+from search.storage.revisions import read_states
+from search.storage.writing import MOST_ROUNDS
 
 NAMESPACE = "feedback"
 FORMAT = 1
-MAX_SYMBOLS = 50
 MAX_MARKS = 500
 
 _FILINGS_PER_REQUEST = 100
@@ -27,28 +24,6 @@ _FILINGS_PER_REQUEST = 100
 
 def read_feedback(index: Index, filing: Event) -> Feedback:
     return _decode(index.read_records(NAMESPACE, [filing.key]).get(filing.key), filing.id)
-
-
-def set_symbols(index: Index, filing: Event, texts: Sequence[str], examiner: str | None) -> Feedback:
-    """Replace the examiner's symbols. Having any takes the filing off the work list."""
-    symbols = _read_ipc(texts)
-    return _change_symbols(index, filing, lambda _: symbols, examiner)
-
-
-def accept_symbol(
-    index: Index, filing: Event, text: str, examiner: str | None, *, accepted: bool = True
-) -> Feedback:
-    """Add one symbol to the examiner's, or take it out again."""
-    symbols = _read_ipc([text])
-
-    def change(present: list[str]) -> list[str]:
-        if not accepted:
-            return [symbol for symbol in present if symbol not in symbols]
-        # A narrower symbol replaces its broader one: H01M10/00 takes the place of H01M.
-        narrower = {broader: symbol for symbol in symbols for broader in symbol_path(symbol)[:3]}
-        return [*(narrower.get(symbol, symbol) for symbol in present), *symbols]
-
-    return _change_symbols(index, filing, change, examiner)
 
 
 def mark_document(
@@ -71,14 +46,14 @@ def mark_document(
             raise InvalidInputError("This document is too late to cite, or is of the filing's own family.")
         if mark == "Y" and not citability.combinable:
             raise InvalidInputError("What may not have been public in time is never half of a combination.")
-        added = [Judgement(id=document.event.id, mark=mark, signed=_sign(filing, examiner))]
+        added = [Judgement(id=document.event.id, mark=mark, signed=sign(filing, examiner))]
 
     def change(feedback: Feedback) -> None:
         feedback.marks = [other for other in feedback.marks if document_key(other.id) != key] + added
         if len(feedback.marks) > MAX_MARKS:
             raise InvalidInputError("A filing can have at most 500 marks.")
 
-    return _update(index, filing.id, change)
+    return update_feedback(index, filing.id, change)
 
 
 def as_prior_art(index: Index, keys: Sequence[str]) -> dict[str, Document]:
@@ -97,7 +72,7 @@ def erase_feedback(index: Index, keys: Sequence[str]) -> None:
     for record in index.read_records(NAMESPACE).values():
         feedback = Feedback.model_validate_json(record.body)
         if any(document_key(mark.id) in keys for mark in feedback.marks):
-            _update(index, feedback.id, drop_marks)
+            update_feedback(index, feedback.id, drop_marks)
 
 
 def all_feedback(index: Index) -> Iterator[tuple[Feedback, Document]]:
@@ -109,37 +84,7 @@ def all_feedback(index: Index) -> Iterator[tuple[Feedback, Document]]:
                 yield _decode(records[key], filing.event.id), filing
 
 
-def _read_ipc(texts: Sequence[str]) -> list[str]:
-    symbols = read_symbols(texts)
-    if not all(map(is_ipc, symbols)):
-        raise InvalidInputError("That symbol belongs to the CPC, not the IPC.")
-    return symbols
-
-
-def _change_symbols(
-    index: Index, filing: Event, change: Callable[[list[str]], list[str]], examiner: str | None
-) -> Feedback:
-    def apply(feedback: Feedback) -> None:
-        feedback.symbols = list(dict.fromkeys(change(feedback.symbols)))
-        feedback.symbols_signed = _sign(filing, examiner)
-        if len(feedback.symbols) > MAX_SYMBOLS:
-            raise InvalidInputError("A filing can have at most 50 symbols.")
-
-    feedback = _update(index, filing.id, apply)
-
-    def sync_reviewed_flag(_: str, state: FilingState) -> Document | None:
-        # Read again each round, as another examiner may have changed the symbols meanwhile.
-        reviewed = bool(read_feedback(index, filing).symbols)
-        for document in state:
-            if document and document.reviewed != reviewed:
-                return replace(document, reviewed=reviewed)
-        return None
-
-    write_until_consistent(index, read_states(index, [filing.key]), sync_reviewed_flag)
-    return feedback
-
-
-def _update(index: Index, filing_id: str, change: Callable[[Feedback], None]) -> Feedback:
+def update_feedback(index: Index, filing_id: str, change: Callable[[Feedback], None]) -> Feedback:
     key = document_key(filing_id)
     for _ in range(MOST_ROUNDS):
         record = index.read_records(NAMESPACE, [key]).get(key)
@@ -160,6 +105,6 @@ def _decode(record: Record | None, filing_id: str) -> Feedback:
     return Feedback.model_validate(fields | {"id": filing_id})
 
 
-def _sign(filing: Event, examiner: str | None) -> Signature:
+def sign(filing: Event, examiner: str | None) -> Signature:
     now = datetime.now(UTC).replace(microsecond=0)
     return Signature(examiner=examiner or None, time=now, revision=filing.revision)

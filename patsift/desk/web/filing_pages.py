@@ -11,9 +11,8 @@ from patsift.desk import feedback
 from patsift.desk.filing_view import find_same_effect
 from patsift.desk.web.context import CurrentDesk, Examiner, Filing
 from patsift.desk.web.names import names_for
-from patsift.desk.web.rendering import language_for, link, path_to, render
+from patsift.desk.web.rendering import language_for, path_to, render
 from patsift.desk.web.tables import csv_response, prior_art_table
-from schemas.errors import InvalidInputError
 from schemas.feedback import Mark
 from schemas.patents.claims import claim_body, claim_number
 
@@ -41,38 +40,18 @@ def filing_page(
     )
 
 
-class FeedbackForm(BaseModel):
-    """One of the page's feedback forms."""
-
-    accept: str | None = None
-    retract: str | None = None
-    symbols: str | None = None
-    document: str | None = None
-    mark: Mark | Literal["none"] | None = None
+class MarkForm(BaseModel):
+    document: str
+    mark: Mark | Literal["none"]
 
 
-@router.post("/feedback/{id:path}")
-def give_feedback(
-    request: Request,
-    desk: CurrentDesk,
-    filing: Filing,
-    examiner: Examiner,
-    form: Annotated[FeedbackForm, Form()],
+@router.post("/marks/{id:path}")
+def mark(
+    desk: CurrentDesk, filing: Filing, examiner: Examiner, form: Annotated[MarkForm, Form()]
 ) -> Response:
-    event, anchor = filing.event, "classification"
-    if symbol := form.accept or form.retract:
-        feedback.accept_symbol(desk.index, event, symbol, examiner, accepted=bool(form.accept))
-    elif form.symbols is not None:
-        feedback.set_symbols(desk.index, event, [form.symbols], examiner)
-    elif form.document and form.mark:
-        anchor = "prior-art"
-        mark = None if form.mark == "none" else form.mark
-        feedback.mark_document(desk.index, event, desk.rules(filing), form.document, mark, examiner)
-    else:
-        raise InvalidInputError("Give a symbol, or a document and its mark.")
-    if request.query_params.get("back") == "review":
-        return RedirectResponse(link("/review", request.query_params, back=None), 303)
-    return RedirectResponse(f"{path_to('filings', event.id)}#{anchor}", 303)
+    mark = None if form.mark == "none" else form.mark
+    feedback.mark_document(desk.index, filing.event, desk.rules(filing), form.document, mark, examiner)
+    return RedirectResponse(f"{path_to('filings', filing.event.id)}#prior-art", 303)
 
 
 @router.get("/reports/{id:path}")

@@ -3,8 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from patsift.desk.feedback import NAMESPACE, accept_symbol, mark_document, read_feedback, set_symbols
+from patsift.desk.feedback import NAMESPACE, mark_document, read_feedback
 from patsift.desk.filing_view import gather_references
+from patsift.desk.symbols import accept_symbol, set_symbols
 from schemas.errors import FormatError, InvalidInputError
 from search.index import Record
 from search.prior_art.rules import PriorArtRules

@@ -5,7 +5,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from patsift.desk.feedback import NAMESPACE, erase_feedback, mark_document, set_symbols
+from patsift.desk.feedback import NAMESPACE, erase_feedback, mark_document
+from patsift.desk.symbols import set_symbols
 from schemas.event import parse_event
 from search.index import Query
 from search.prior_art.rules import rules_for

@@ -165,7 +165,7 @@ def test_accepting_a_symbol_takes_a_filing_off_the_work_list(client):
 
 def test_the_report_follows_the_examiners_marks(client, desk):
     for document, mark in [("DEMO-105", "Y"), ("DEMO-106", "X"), ("DEMO-103", "irrelevant")]:
-        page_of(client.post(f"/feedback/{COLD_PLATE}", data={"document": document, "mark": mark}))
+        page_of(client.post(f"/marks/{COLD_PLATE}", data={"document": document, "mark": mark}))
     page_of(client.post(f"/feedback/{COLD_PLATE}", data={"symbols": "h01m 10/6568；F28F3/12"}))
     page = page_of(client.get(f"/reports/{COLD_PLATE}?marked=true"))
     assert page.xpath("//*[@class='category']/text()") == ["E", "Y,P"]
@@ -180,7 +180,7 @@ def test_the_report_follows_the_examiners_marks(client, desk):
 
 def test_a_withdrawn_filing_leaves_pages_and_reports_at_once(client, loaded_pipeline, demo_settings):
     assert ROBOT_ZH in text_of(
-        page_of(client.post(f"/feedback/{ROBOT}", data={"document": ROBOT_ZH, "mark": "X"})), "prior-art"
+        page_of(client.post(f"/marks/{ROBOT}", data={"document": ROBOT_ZH, "mark": "X"})), "prior-art"
     )
     with closing(pipeline_over(loaded_pipeline, demo_settings)) as pipeline:
         pipeline.process([Event(type="withdrawn", id=ROBOT_ZH, revision=1)])

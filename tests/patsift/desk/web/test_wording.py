@@ -9,16 +9,14 @@ DESK = Path(patsift.desk.web.__file__).parent
 ROOT = DESK.parents[2]
 # Their whole sentences reach the pages. Other modules write for operators and programs.
 TRANSLATED_MODULES = [
-    *(DESK / f"{name}.py" for name in ("context", "pages", "filing_pages")),
-    *(
-        ROOT / f"{name}.py"
-        for name in (
-            "schemas/search_request",
-            "schemas/feedback",
-            "patsift/desk/search",
-            "patsift/desk/feedback",
-        )
-    ),
+    DESK / "context.py",
+    DESK / "pages.py",
+    *DESK.glob("*_pages.py"),
+    ROOT / "schemas/search_request.py",
+    ROOT / "schemas/patents/typed_symbols.py",
+    ROOT / "patsift/desk/search.py",
+    ROOT / "patsift/desk/symbols.py",
+    ROOT / "patsift/desk/feedback.py",
 ]
 
 
