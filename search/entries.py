@@ -35,7 +35,8 @@ class Entry(NamedTuple):
 def make_entry(document: Document, dimensions: int) -> Entry:
     if document.tombstone:
         # With no terms and no vector it can never be scored, nor weigh on BM25's statistics.
-        document = replace(document, terms=ViewTerms("", "", ""), vector=None)
+        event = document.event.model_copy(update={"description": []})
+        document = replace(document, event=event, terms=ViewTerms("", "", ""), vector=None)
     dates = document.event.dates
     fields = document.fields() | {
         CITABLE_FROM: citable_from(dates, published=document.side == "published"),
@@ -50,9 +51,8 @@ def make_entry(document: Document, dimensions: int) -> Entry:
     vector = None
     if document.vector is not None:
         vector = pack_vector(document.vector, dimensions, f"The vector of {document.event.id}")
-    paragraphs = [] if document.tombstone else document.paragraph_terms
-    joined = " ".join(filter(None, paragraphs))
-    return Entry(document.to_source(), keywords, days, vector, joined, pack_paragraph_terms(paragraphs))
+    joined = " ".join(filter(None, document.paragraph_terms))
+    return Entry(document.to_source(), keywords, days, vector, joined, pack_paragraph_terms(document))
 
 
 def pack_vector(vector: NDArray[np.float32], dimensions: int, what: str = "The query's vector") -> bytes:

@@ -72,7 +72,7 @@ class LiveIndex:
 
     def paragraph_terms(self, addresses: Sequence[Address]) -> dict[Address, bytes]:
         described = (found for found in self.get(addresses).values() if found.event.description)
-        return {found.address: pack_paragraph_terms(found.paragraph_terms) for found in described}
+        return {found.address: pack_paragraph_terms(found) for found in described}
 
     def browse(self, query: Query, *, offset: int = 0, facets: Sequence[str] = ()) -> Page:
         query = _bounded(query, offset)

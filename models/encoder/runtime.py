@@ -28,8 +28,9 @@ _REFERENCE_SIGNS = re.compile(r" ?[(（]\d{1,4}[a-zA-Z'′]?(?:[,，、;；-] ?\
 
 
 def embedding_text(event: Event) -> str:
-    """Title and abstract without reference signs. The claims stand in for a missing abstract."""
+    """Title and abstract without reference signs. Claims, or else paragraphs, replace a missing abstract."""
     body = event.abstract if event.abstract.strip() else " ".join(event.claims[:3])
+    body = body or event.opening_text
     return f"{event.title} {_REFERENCE_SIGNS.sub('', body)}"
 
 
