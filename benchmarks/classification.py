@@ -20,19 +20,22 @@ from sklearn.svm import LinearSVC
 from models.classifiers.albert.backbone import Backbone, open_backbone
 from models.classifiers.albert.model import Design, train_albert
 from models.classifiers.classifier import Classifier
-from models.classifiers.examples import CLASS, SECTION, SUBCLASS, Neighbour, Sample, SymbolPath
+from models.classifiers.examples import CLASS, SECTION, SUBCLASS, SUBGROUP, Neighbour, Sample, SymbolPath
 from models.classifiers.interface import Method, ModelState, NeighbourCounts, Prediction
 from models.classifiers.lda.model import train_lda
 from models.classifiers.scoring import Outcomes
 from models.classifiers.vote import Vote
 from models.encoder import Encoder, load_encoder
+from models.reranker.reranker import load_reranker
 from patsift.readers.labelled import read_labelled
 from patsift.training.classifier import Recipe, train_classifier
 from patsift.training.labelled import Record, fill_vectors
 from patsift.training.neighbourhood import with_known_neighbours
+from schemas.batches import batched
 from schemas.settings import Settings
 from search import open_index
-from tasks.stages.classify import load_classifier, with_neighbours
+from search.prior_art.retrieval import retrieve
+from tasks.stages.classify import find_neighbours, load_classifier, search_any_date, with_neighbours
 
 LANGUAGES = ("zh", "en")
 HEADS = (Design("bigru"), Design("mcfn"))
@@ -105,7 +108,8 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
 def report(
     name: str, method: Method, samples: Sequence[Sample], test: Sequence[Record], seconds: float
 ) -> None:
-    results, spent = timed(partial(Classifier(name, method).classify, samples))
+    plain = len(set(test[0].labels.paths[0])) == 1
+    results, spent = timed(partial(Classifier(name, method, plain=plain).classify, samples))
     if isinstance(backbone := getattr(method, "backbone", None), Backbone):
         # Time it as a worker would run it, with no states cached.
         memory, backbone.memory = backbone.memory, None
@@ -115,9 +119,11 @@ def report(
         Outcomes.of(results, [record.labels for record in test], depth).score()
         for depth in (SECTION, CLASS, SUBCLASS)
     )
+    whole = Outcomes.of(results, [record.labels for record in test], SUBCLASS if plain else SUBGROUP).score()
     print(
         f"| {name} | {section.top1:.3f} | {section.macro_f1:.3f} | {class_.top1:.3f} "
-        f"| {subclass.top1:.3f} / {subclass.top3:.3f} | {seconds:.0f} | {len(samples) / spent:,.0f} |",
+        f"| {subclass.top1:.3f} / {subclass.top3:.3f} | {whole.top1:.3f} / {whole.top5:.3f} "
+        f"| {seconds:.0f} | {len(samples) / spent:,.0f} |",
         flush=True,
     )
 
@@ -137,10 +143,11 @@ class Bench:
     def splits(self) -> Iterator[tuple[list[Record], list[Record], list[Sample]]]:
         for language in self.options.languages:
             train = self.read(f"{language}/backfile")[: self.options.patents]
-            test = self.read(f"{language}/dev")[: self.options.tests]
+            test = [one for one in self.read(f"{language}/dev") if one.labels.current][: self.options.tests]
             print(f"\n{language}: {len(train):,} to train on, {len(test):,} to score")
             print(
-                "| method | section | its macro F1 | class | subclass, top 1 / 3 | training, s | filings/s |"
+                "| method | section | its macro F1 | class | subclass, top 1 / 3 | subgroup, top 1 / 5 "
+                "| training, s | filings/s |"
             )
             yield train, test, [record.example.sample for record in test]
 
@@ -171,14 +178,23 @@ class Bench:
 
     def shipped(self) -> None:
         """PATSIFT_CLASSIFIER as it stands, with the index of PATSIFT_HOME and with none."""
-        method = load_classifier(self.settings, self.encoder()).method
+        classifier, idf = load_classifier(self.settings, self.encoder()), load_reranker(self.settings).idf
+        method = classifier.method
         for _, test, _ in self.splits():
             documents = [record.document for record in test]
             fill_vectors(self.settings, self.encoder(), documents)
+            bare = [record.example.sample for record in test]
+            from_retrieval, of_any_date = [], []
             with closing(open_index(self.settings)) as index:
-                samples = with_neighbours(index, documents, method.neighbour_counts)
+                for batch in batched(documents, self.settings.batch_size):
+                    retrieved = retrieve(index, batch, idf=idf, sides=["published"], citations=False)
+                    from_retrieval += find_neighbours(index, batch, retrieved)
+                    of_any_date += search_any_date(index, batch)
+            samples = with_neighbours(bare, from_retrieval, classifier)
             report("shipped", method, samples, test, 0)
-            report("shipped, empty index", method, [record.example.sample for record in test], test, 0)
+            any_date = with_neighbours(bare, of_any_date, classifier)
+            report("shipped, neighbours of any date", method, any_date, test, 0)
+            report("shipped, empty index", method, bare, test, 0)
             words = [sample._replace(vector=None, by_vector=()) for sample in samples]
             report("shipped, words only", method, words, test, 0)
 

@@ -19,7 +19,6 @@ import psutil
 import typer
 
 from benchmarks.servers import Servers
-from models.classifiers.ensemble.candidates import NEIGHBOUR_COUNTS
 from models.encoder import embedding_text, load_encoder
 from models.reranker.reranker import load_reranker
 from patsift.commands.options import training_events
@@ -30,7 +29,7 @@ from search import open_index
 from search.document import Document, make_document
 from search.index import Index
 from search.prior_art.retrieval import Idf, retrieve
-from tasks.stages.classify import with_neighbours
+from tasks.stages.classify import find_neighbours
 
 BATCH = 64
 STEPS = ("write", "retrieve", "neighbours", "get")
@@ -56,9 +55,10 @@ def process(index: Index, filings: Sequence[Document], idf: Idf, meter: Meter) -
     with meter.step("write"):
         index.write(filings)
     with meter.step("retrieve"):
-        found = [one.candidates for one in retrieve(index, filings, idf=idf)]
+        retrieved = retrieve(index, filings, idf=idf)
+        found = [one.candidates for one in retrieved]
     with meter.step("neighbours"):
-        with_neighbours(index, filings, NEIGHBOUR_COUNTS)
+        find_neighbours(index, filings, retrieved)
     with meter.step("get"):
         index.get(
             [(candidate.summary.side, candidate.summary.key) for best in found for candidate in best[:30]]

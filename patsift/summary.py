@@ -49,7 +49,7 @@ def print_summaries(results: Iterable[Result], events: Mapping[str, Event]) -> N
 
 def _symbols(found: Classification) -> str:
     subclasses = ", ".join(f"{one.symbol} {one.confidence:.0%}" for one in found.subclass[:3])
-    groups = [f"main group {one.symbol}" for one in found.main_group[:1]]
+    groups = [f"symbol {one.symbol}" for one in found.subgroup[:1]]
     routing = "safe to route" if found.routing == "automatic" else "for review"
     return "; ".join([subclasses, *groups, routing])
 

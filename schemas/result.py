@@ -12,6 +12,11 @@ Timing = Literal["before", "intermediate", "conflicting", "same_day", "undated"]
 class Suggestion(BaseModel):
     symbol: str
     confidence: float
+    nearest: list[str] = Field(
+        default=[],
+        exclude_if=lambda ids: not ids,
+        description="For a main group or a whole symbol: the nearest published patents that carry it.",
+    )
 
 
 class Classification(BaseModel, validate_by_name=True, serialize_by_alias=True):
@@ -19,9 +24,15 @@ class Classification(BaseModel, validate_by_name=True, serialize_by_alias=True):
     class_: list[Suggestion] = Field(default=[], alias="class")
     subclass: list[Suggestion] = []
     main_group: list[Suggestion] = []
+    subgroup: list[Suggestion] = Field(default=[], description="Whole symbols, which may end in /00.")
     secondary: list[Suggestion] = []
     routing: Literal["automatic", "review"] = "review"
     declared: list[str] = Field(default=[], description="The filing's own codes; they feed no suggestion.")
+
+    @property
+    def nearest_ids(self) -> set[str]:
+        """Every patent that a suggestion names."""
+        return {id for suggestion in (*self.main_group, *self.subgroup) for id in suggestion.nearest}
 
 
 class Views(BaseModel):

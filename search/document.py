@@ -17,7 +17,7 @@ from schemas.patents import scheme
 from schemas.patents.claims import independent_claims
 from schemas.patents.description import Paragraph
 from schemas.patents.ipc import symbol_path
-from schemas.patents.numbers import invention_key, office_of
+from schemas.patents.numbers import family_key, invention_key, office_of
 from schemas.patents.timing import Dates
 from schemas.result import Result
 from schemas.text.normalise import Language
@@ -53,7 +53,7 @@ def related_to(keys: Iterable[str]) -> OneOf:
 
 
 def depending_on(keys: Iterable[str]) -> OneOf:
-    """The documents that have one of these in `Document.depends_on`."""
+    """The documents that have one of these in `Document.depends_on`, or name its patent beside a symbol."""
     return OneOf("rests_on", sorted(set(keys)))
 
 
@@ -198,6 +198,7 @@ class Document:
         event, result = self.event, self.result
         own = [symbol_path(code) for code in event.ipc or event.cpc]
         paths = own or self._suggested_path()
+        nearest = result.classification.nearest_ids if result else ()
         numbers = filter(None, (event.id, event.application_number))
         keywords: dict[str, list[str]] = {
             "key": [self.key],
@@ -213,7 +214,7 @@ class Document:
             "effect": [effect.cluster for effect in self.effects.all],
             "routing": ["reviewed" if self.reviewed else result.classification.routing] if result else [],
             "flags": self.flags,
-            "rests_on": self.depends_on,
+            "rests_on": [*self.depends_on, *map(family_key, sorted(nearest))],
             **{
                 level: [path[depth] for path in paths if depth < len(path)]
                 for depth, level in enumerate(LEVEL_FIELDS)

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from models.classifiers.calibration import ROUTING_PRECISION
+from models.classifiers.completion import complete
 from models.classifiers.examples import Sample
 from models.classifiers.interface import Method, ModelState, Prediction
 from models.classifiers.suggestions import Calibration, suggest
@@ -29,12 +31,15 @@ class Classifier:
     def classify(self, samples: Sequence[Sample]) -> list[Classification]:
         return self.suggestions(samples, self.method.predict(samples)) if samples else []
 
+    def completed(self, samples: Sequence[Sample], predictions: Sequence[Prediction]) -> list[Prediction]:
+        return list(predictions if self.plain else map(complete, predictions, samples))
+
     def suggestions(
         self, samples: Sequence[Sample], predictions: Sequence[Prediction]
     ) -> list[Classification]:
         return [
             suggest(prediction, self.calibrations.get(sample.language, Calibration()))
-            for sample, prediction in zip(samples, predictions, strict=True)
+            for sample, prediction in zip(samples, self.completed(samples, predictions), strict=True)
         ]
 
     def save(self, path: Path, kind: str) -> None:
@@ -83,11 +88,21 @@ def open_classifier(settings: Settings, encoder: str, *, plain: bool = False) ->
             encoder,
         )
     calibrations = {
-        language: Calibration(*fitted) for language, fitted in json.loads(metadata["calibrations"]).items()
+        language: _read_calibration(*fitted)
+        for language, fitted in json.loads(metadata["calibrations"]).items()
     }
     return Classifier(
         name, _restore(metadata["method"], stored, settings, other_encoder), calibrations, plain
     )
+
+
+def _read_calibration(
+    curves: list[list[float]], threshold: float | None, never_routed: list[str] | None = None
+) -> Calibration:
+    if never_routed is None and threshold is not None:
+        # Release 0.1.0 fitted its threshold with no balance between fields, which is safe only with a floor.
+        threshold = max(threshold, ROUTING_PRECISION)
+    return Calibration(curves, threshold, never_routed or ())
 
 
 def _restore(kind: str, stored: ModelState, settings: Settings, other_encoder: bool) -> Method:

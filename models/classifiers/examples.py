@@ -1,5 +1,6 @@
 """What a classifier reads, and what it learns from."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -7,13 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.patents.ipc import is_ipc, symbol_path
+from schemas.patents import scheme
+from schemas.patents.ipc import is_ipc, normalise_symbol, symbol_path
 from schemas.text.normalise import Language
 
 Floats = NDArray[np.float32]
-# A symbol and its ancestors, top first: ("G", "G01", "G01N", "G01N33/00").
+# One symbol for each level, top first: ("G", "G01", "G01N", "G01N33/00", "G01N33/16"). It may stop early.
+# The last level is the whole symbol, which may be the main group again.
 SymbolPath = tuple[str, ...]
-SECTION, CLASS, SUBCLASS, MAIN_GROUP = range(4)
+SECTION, CLASS, SUBCLASS, MAIN_GROUP, SUBGROUP = range(5)
+_LARGEST_SHARE = 0.05
+_SMALL_FIELD = 100  # A field with no more examples than this keeps its full weight.
 
 
 class Labels(NamedTuple):
@@ -21,6 +26,8 @@ class Labels(NamedTuple):
 
     paths: tuple[SymbolPath, ...]
     main_known: bool = True
+    # False if only retired symbols were right, so that the right answers are learned successors.
+    current: bool = True
 
     def listed(self, depth: int) -> list[str]:
         return list(dict.fromkeys(path[depth] for path in self.paths if depth < len(path)))
@@ -39,19 +46,35 @@ class Labels(NamedTuple):
         return {symbol: value / total for symbol, value in worth.items()}
 
 
+def current_path(symbol: str) -> SymbolPath:
+    """The path of a symbol's current form. It ends at the main group unless a whole symbol is known."""
+    current = scheme.current_form(symbol) or ""
+    path = symbol_path(current)
+    is_whole = "/" in current and (current == symbol or not current.endswith("/00"))
+    return (*path, current) if is_whole else path
+
+
 @lru_cache(maxsize=100_000)
-def _ipc_path(code: str) -> SymbolPath:
-    path = tuple(symbol for symbol in symbol_path(code) if is_ipc(symbol))
-    return path if len(path) > SUBCLASS else ()
+def _read_code(code: str) -> tuple[SymbolPath, bool]:
+    """The code's current path, and whether the code is current or a CPC subdivision of a current one."""
+    symbol = normalise_symbol(code) or ""
+    if not is_ipc(symbol):
+        symbol = symbol[:4]
+    path = current_path(symbol)
+    return path, bool(path) and path[-1] in (symbol, *scheme.ancestors(symbol)[MAIN_GROUP:])
 
 
 def ipc_labels(codes: Iterable[str], language: Language) -> Labels | None:
-    """None without a code that reaches a subclass.
+    """In the current scheme: a retired code is read as its successor. None if no code reaches a subclass.
 
     Chinese publications list the main symbol first. Most sources of the others sort theirs, or mix them.
     """
-    paths = tuple(dict.fromkeys(filter(None, map(_ipc_path, codes))))
-    return Labels(paths, main_known=language == "zh") if paths else None
+    read = [(path, current) for path, current in map(_read_code, codes) if path]
+    paths = tuple(dict.fromkeys(path for path, _ in read if len(path) > SUBCLASS))
+    if not paths:
+        return None
+    main_known = language == "zh"
+    return Labels(paths, main_known, any(current for _, current in (read[:1] if main_known else read)))
 
 
 def plain_labels(names: Sequence[str]) -> Labels:
@@ -73,8 +96,18 @@ class Sample(NamedTuple):
     vector: Floats | None = None
     by_vector: Sequence[Neighbour] = ()
     by_words: Sequence[Neighbour] = ()
+    description_terms: str = ""  # Of its opening paragraphs, joined by spaces.
 
 
 class Example(NamedTuple):
     sample: Sample
     labels: Labels
+
+
+def balanced_weights(fields: Sequence[str]) -> list[float]:
+    """Weights that hold each field to about `_LARGEST_SHARE` of the examples.
+
+    A back file is often rich in one field, and the next filings need not be.
+    """
+    sizes, most = Counter(fields), max(_LARGEST_SHARE * len(fields), _SMALL_FIELD)
+    return [min(most / sizes[field], 1) for field in fields]

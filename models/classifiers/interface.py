@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from torch import Tensor
 
-from models.classifiers.examples import MAIN_GROUP, Sample, SymbolPath
+from models.classifiers.examples import SUBGROUP, Sample, SymbolPath
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Prediction:
 
     def levels(self) -> list[dict[SymbolPath, float]]:
         """For each level, each symbol's probability: its own plus its descendants'."""
-        levels: list[dict[SymbolPath, float]] = [defaultdict(float) for _ in range(MAIN_GROUP + 1)]
+        levels: list[dict[SymbolPath, float]] = [defaultdict(float) for _ in range(SUBGROUP + 1)]
         for path, probability in self.probabilities.items():
             for depth in range(len(path)):
                 levels[depth][path[: depth + 1]] += probability

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import f1_score
 
+from models.classifiers.calibration import lowest_safe_confidence
 from models.classifiers.examples import SUBCLASS, Labels
-from models.classifiers.suggestions import lowest_safe_confidence
 from schemas.result import Classification, Suggestion
 
 BINS = 10
@@ -23,6 +23,7 @@ class LevelScore(NamedTuple):
     records: int
     top1: float
     top3: float
+    top5: float
     macro_f1: float
     calibration_error: float
 
@@ -44,7 +45,10 @@ class Outcomes(NamedTuple):
     @classmethod
     def of(cls, results: Sequence[Classification], labels: Sequence[Labels], depth: int) -> "Outcomes":
         pairs = [
-            ((result.section, result.class_, result.subclass, result.main_group)[depth], right)
+            (
+                (result.section, result.class_, result.subclass, result.main_group, result.subgroup)[depth],
+                right,
+            )
             for result, one in zip(results, labels, strict=True)
             if (right := one.right(depth))
         ]
@@ -77,8 +81,8 @@ class Outcomes(NamedTuple):
         error = sum(abs(one.confidence - one.accuracy) * one.records for one in self.reliability()) / len(
             truths
         )
-        top1, top3 = (float(np.mean(self.correct(within))) for within in (1, 3))
-        return LevelScore(len(truths), top1, top3, float(macro_f1), error)
+        top1, top3, top5 = (float(np.mean(self.correct(within))) for within in (1, 3, 5))
+        return LevelScore(len(truths), top1, top3, top5, float(macro_f1), error)
 
 
 def score_routing(results: Sequence[Classification], labels: Sequence[Labels]) -> Routing:

@@ -3,7 +3,6 @@
 import json
 import shutil
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -78,10 +77,10 @@ def train(
     checkpoints.mkdir(
         parents=True, exist_ok=True
     )  # A place that cannot be written fails now, not at the end.
-    recipe = Recipe(method, encoder, epochs, max_tokens, freeze, ablation, topics, sweeps)
+    recipe = Recipe(method, encoder, epochs, max_tokens, freeze, ablation, topics, sweeps, plain)
     titles = {} if plain or method != "default" else load_titles(settings)
     trained = train_classifier(settings, records, recipe, titles=titles, checkpoints=checkpoints)
-    score, trained.classifier.plain = trained.score, plain
+    score = trained.score
     print(f"On {score.records:,} held out: top 1 {score.top1:.3f}, top 3 {score.top3:.3f}.")
 
     advice = "Restart the workers to use it."
@@ -122,8 +121,12 @@ def evaluate(
     from patsift.readers.labelled import read_labelled, read_sources
 
     records, plain, unlabelled = read_labelled(files)
+    retired = sum(not record.labels.current for record in records)
+    records = [record for record in records if record.labels.current]
+    if not records:
+        raise InvalidInputError("every record has only retired symbols, so none can be scored")
     documents = [record.document for record in records]
-    found = _read_results(results, documents) if results else _classified(documents, plain=plain)
+    found = _read_results(results, documents) if results else report.classify_records(documents, plain=plain)
     labels = [
         record.labels if right == "auto" else record.labels._replace(main_known=right == "first")
         for record in records
@@ -133,33 +136,12 @@ def evaluate(
     print(report.describe(figures))
     if unlabelled:
         print(f"{unlabelled:,} records lack a label or text, and were not scored.")
+    if retired:
+        print(f"{retired:,} records have no right answer in the current IPC, and were not scored.")
     if output:
         output.write_text(json.dumps(figures, indent=1, ensure_ascii=False), encoding="utf-8")
     if plot:
         report.plot(found, labels, plot)
-
-
-def _classified(documents: Sequence["Document"], *, plain: bool) -> list["Classification"]:
-    from models.classifiers.classifier import open_classifier
-    from models.encoder import load_encoder
-    from patsift.progress import with_progress
-    from patsift.training.labelled import fill_vectors
-    from schemas.batches import batched
-    from schemas.settings import Settings
-    from search import open_index
-    from tasks.stages.classify import classify, sample_of
-
-    settings = Settings()
-    encoder = load_encoder(settings)
-    classifier = open_classifier(settings, encoder.name, plain=plain)
-    print(f"Classifier: {classifier.name}")
-    if classifier.method.neighbour_counts.by_vector:
-        fill_vectors(settings, encoder, documents)
-    batches = batched(with_progress(documents, "classifying", "records", len(documents)), settings.batch_size)
-    if plain:  # The index's patents have no such labels to lend.
-        return [result for batch in batches for result in classifier.classify(list(map(sample_of, batch)))]
-    with closing(open_index(settings, encoder=encoder.name, dimensions=encoder.dimensions)) as index:
-        return [result for batch in batches for result in classify(index, classifier, batch)]
 
 
 def _read_results(path: Path, documents: Sequence["Document"]) -> list["Classification"]:

@@ -2,22 +2,54 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from models.classifiers.calibration import ROUTING_PRECISION
+from models.classifiers.classifier import open_classifier
 from models.classifiers.examples import SUBCLASS, Labels
 from models.classifiers.scoring import Outcomes, score_routing, score_secondary
-from models.classifiers.suggestions import ROUTING_PRECISION
-from schemas.patents.ipc import LEVELS
+from models.classifiers.suggestions import LEVEL_NAMES
+from models.encoder import load_encoder
+from models.reranker.reranker import load_reranker
+from patsift.progress import with_progress
+from patsift.training.labelled import fill_vectors
+from schemas.batches import batched
 from schemas.result import Classification
+from schemas.settings import Settings
+from search import open_index
+from search.document import Document
+from search.prior_art.retrieval import retrieve
+from tasks.stages.classify import classify, find_neighbours, sample_of
+
+
+def classify_records(documents: Sequence[Document], *, plain: bool) -> list[Classification]:
+    """As a worker would, with the published patents in the index as neighbours."""
+    settings = Settings()
+    encoder = load_encoder(settings)
+    classifier = open_classifier(settings, encoder.name, plain=plain)
+    print(f"Classifier: {classifier.name}")
+    uses_neighbours = any(classifier.method.neighbour_counts)
+    if uses_neighbours:
+        fill_vectors(settings, encoder, documents)
+    batches = batched(with_progress(documents, "classifying", "records", len(documents)), settings.batch_size)
+    if plain or not uses_neighbours:
+        return [result for batch in batches for result in classifier.classify(list(map(sample_of, batch)))]
+    results, idf = [], load_reranker(settings).idf
+    with closing(open_index(settings, encoder=encoder.name, dimensions=encoder.dimensions)) as index:
+        for batch in batches:
+            retrieved = retrieve(index, batch, idf=idf, sides=["published"], citations=False)
+            results += classify(classifier, batch, find_neighbours(index, batch, retrieved))
+    return results
 
 
 def figures_of(
     results: Sequence[Classification], labels: Sequence[Labels], sources: Sequence[str | None], *, plain: bool
 ) -> dict[str, Any]:
-    depths = {"label": SUBCLASS} if plain else {level: depth for depth, level in enumerate(LEVELS)}
+    depths = {"label": SUBCLASS} if plain else {level: depth for depth, level in enumerate(LEVEL_NAMES)}
     levels = {level: Outcomes.of(results, labels, depth) for level, depth in depths.items()}
     rows = defaultdict(list)
     for row, source in enumerate(sources):
@@ -41,8 +73,8 @@ def figures_of(
 
 def _table(heading: str, scores: Mapping[str, Mapping[str, float]]) -> list[str]:
     width = max(map(len, [heading, *scores]))
-    lines = [f"{heading:<{width}}  records  top 1  top 3  macro F1  calibration error"]
-    row = "{records:>9,}  {top1:.3f}  {top3:.3f}  {macro_f1:>8.3f}  {calibration_error:>17.3f}"
+    lines = [f"{heading:<{width}}  records  top 1  top 3  top 5  macro F1  calibration error"]
+    row = "{records:>9,}  {top1:.3f}  {top3:.3f}  {top5:.3f}  {macro_f1:>8.3f}  {calibration_error:>17.3f}"
     return [*lines, *(f"{name:<{width}}{row.format(**score)}" for name, score in scores.items()), ""]
 
 

@@ -1,27 +1,28 @@
 """Trains any of the classifiers on labelled records, and calibrates it on those held out."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from models.classifiers.albert.mcfn import Ablation
+from models.classifiers.calibration import calibrate
 from models.classifiers.checkpoints import fingerprint_of
 from models.classifiers.classifier import Classifier, open_classifier
+from models.classifiers.ensemble.sources_training import Titles
 from models.classifiers.ensemble.training import INDEX_SHARES, train_ensemble
-from models.classifiers.examples import SUBCLASS, Example, Sample, ipc_labels
+from models.classifiers.examples import SUBCLASS, Example
 from models.classifiers.interface import Method, Prediction
 from models.classifiers.scoring import LevelScore, Outcomes
-from models.classifiers.suggestions import calibrate
 from models.encoder import Encoder, load_encoder
 from patsift.training.labelled import Record, fill_vectors, split_records
 from patsift.training.neighbourhood import with_known_neighbours
 from schemas.errors import InvalidInputError, ModelError
 from schemas.settings import Settings
-from schemas.text.normalise import Language
-from schemas.text.terms import terms_of
 
 FEWEST_RECORDS = 20
+# The default can hold out more, because its sources learn from those records afterwards.
+HELD_OUT, HELD_OUT_BY_DEFAULT = 1000, 9000
 
 
 class Recipe(NamedTuple):
@@ -35,6 +36,7 @@ class Recipe(NamedTuple):
     # For lda.
     topics: int | None = None
     sweeps: int = 300
+    plain: bool = False  # The labels are not IPC symbols.
 
 
 class Trained(NamedTuple):
@@ -48,11 +50,11 @@ def train_classifier(
     records: Sequence[Record],
     recipe: Recipe,
     *,
-    titles: Mapping[str, Mapping[Language, str]] | None = None,
+    titles: Titles | None = None,
     checkpoints: Path | None = None,
 ) -> Trained:
     """A run that is killed leaves its progress under `checkpoints`, where the same run finds it again."""
-    rest, held = split_records(records)
+    rest, held = split_records(records, HELD_OUT_BY_DEFAULT if recipe.method == "default" else HELD_OUT)
     _check_enough(records, rest)
     encoder = load_encoder(settings) if recipe.method == "default" else None
     folder = None
@@ -70,8 +72,12 @@ def train_classifier(
         method = _train_paper_method(settings, [record.example for record in rest], recipe, folder)
         held_out = [record.example for record in held]
         trials = [method.predict([example.sample for example in held_out])]
-    classifier = Classifier(recipe.method, method, calibrate(held_out, trials))
-    results = classifier.suggestions([example.sample for example in held_out], trials[0])
+    classifier, samples = (
+        Classifier(recipe.method, method, plain=recipe.plain),
+        [one.sample for one in held_out],
+    )
+    classifier.calibrations = calibrate(held_out, [classifier.completed(samples, trial) for trial in trials])
+    results = classifier.suggestions(samples, trials[0])
     score = Outcomes.of(results, [example.labels for example in held_out], SUBCLASS).score()
     return Trained(classifier, held_out, score)
 
@@ -101,29 +107,14 @@ def _train_default(
     encoder: Encoder,
     rest: Sequence[Record],
     held: Sequence[Record],
-    titles: Mapping[str, Mapping[Language, str]],
+    titles: Titles,
     folder: Path | None,
 ) -> tuple[Method, list[Example], list[list[Prediction]]]:
     fill_vectors(settings, encoder, [record.document for record in (*rest, *held)], folder)
     held_out = with_known_neighbours(held, rest, INDEX_SHARES)
     examples = [record.example for record in rest]
-    method, trials = train_ensemble(
-        examples, held_out, encoder=encoder.name, titles=_title_examples(titles), folder=folder
-    )
+    method, trials = train_ensemble(examples, held_out, encoder=encoder.name, titles=titles, folder=folder)
     return method, held_out[1.0], trials
-
-
-def _title_examples(titles: Mapping[str, Mapping[Language, str]]) -> list[Example]:
-    """Each title as a tiny patent, so that every symbol of the scheme has a few words of its own."""
-    examples = []
-    for symbol, known in titles.items():
-        for language, title in known.items():
-            # Subgroups' titles are fragments, and would outnumber the real patents.
-            if ("/" not in symbol or symbol.endswith("/00")) and (labels := ipc_labels([symbol], language)):
-                texts = (title, titles.get(symbol[:4], {}).get(language, ""), "")
-                terms = (" ".join(terms_of(texts[0])), " ".join(terms_of(texts[1])), "")
-                examples.append(Example(Sample(texts, terms, language), labels))
-    return examples
 
 
 def _train_paper_method(

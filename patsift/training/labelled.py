@@ -20,8 +20,7 @@ from search import open_index
 from search.document import Document, make_document
 from tasks.stages.classify import sample_of
 
-# Calibration takes a fifth of a small file, and of a large one the records that the encoder never saw.
-FEWEST_HELD_OUT, MOST_HELD_OUT = 1000, 10_000
+MOST_HELD_OUT = 10_000
 _CHUNK = 1000
 
 
@@ -43,14 +42,18 @@ def ipc_records(events: Iterable[Event]) -> list[Record]:
     ]
 
 
-def split_records(records: Sequence[Record]) -> tuple[list[Record], list[Record]]:
-    """Those to learn from, and those held out. The kin of a held-out record are in neither."""
+def split_records(records: Sequence[Record], wanted: int) -> tuple[list[Record], list[Record]]:
+    """Those to learn from, and those held out. The family of a held-out record is in neither.
+
+    The records that the encoder never saw are held out first, then others up to the number wanted, but never
+    more than a fifth of the file.
+    """
     events = [record.document.event for record in records]
     reserved = [is_reserved(event) for event in events]
     order = sorted(
         range(len(events)), key=lambda row: (not reserved[row], zlib.crc32(events[row].id.encode()))
     )
-    count = min(max(sum(reserved), FEWEST_HELD_OUT), MOST_HELD_OUT, len(records) // 5)
+    count = min(max(sum(reserved), wanted), MOST_HELD_OUT, len(records) // 5)
     taken = {key for row in order[:count] for key in events[row].family_keys}
     rest = [
         record for record, event in zip(records, events, strict=True) if taken.isdisjoint(event.family_keys)

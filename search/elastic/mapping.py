@@ -88,7 +88,7 @@ def document_mapping(generation: Generation) -> Json:
             **dict.fromkeys(DATE_FIELDS, _DATE),
             "revision": {"type": "long"},
             "classification": _open_object(
-                **dict.fromkeys((*LEVEL_FIELDS, "secondary"), suggestion), routing=_KEYWORD
+                **dict.fromkeys((*LEVEL_FIELDS, "subgroup", "secondary"), suggestion), routing=_KEYWORD
             ),
             "prior_art": _open_object(id=_KEYWORD, timing=_KEYWORD, family=_KEYWORD, score=_FLOAT),
             "effects": _open_object(cluster=_KEYWORD, label=_KEYWORD, all=_open_object(cluster=_KEYWORD)),

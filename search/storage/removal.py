@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from schemas.batches import batched
-from schemas.patents.numbers import document_key
+from schemas.patents.numbers import document_key, family_key
 from schemas.result import Hit
 from search.document import SIDES, Document, DocumentSummary, depending_on
 from search.index import Index
@@ -12,6 +13,20 @@ from search.storage.backlog import refresh_backlog
 from search.storage.writing import update_with_retry
 
 _WRITE_BATCH = 256
+
+
+class NamedPatent(NamedTuple):
+    """A patent that a classification names by its id alone."""
+
+    id: str
+
+    @property
+    def key(self) -> str:
+        return document_key(self.id)
+
+    @property
+    def related_keys(self) -> tuple[str, ...]:
+        return (family_key(self.id),)
 
 
 def erase_documents(index: Index, documents: Sequence[DocumentSummary]) -> None:
@@ -23,7 +38,7 @@ def erase_documents(index: Index, documents: Sequence[DocumentSummary]) -> None:
     refresh_backlog(index).remove(dict.fromkeys(document.key for document in documents))
 
 
-def remove_from_results(index: Index, documents: Sequence[DocumentSummary]) -> None:
+def remove_from_results(index: Index, documents: Sequence[DocumentSummary | NamedPatent]) -> None:
     """Take these documents out of the stored results at once. The refresh fills the lists again later."""
     if not documents:
         return
@@ -35,9 +50,10 @@ def remove_from_results(index: Index, documents: Sequence[DocumentSummary]) -> N
             return None
         hits = [_without(hit, gone) for hit in filing.result.prior_art if document_key(hit.id) not in gone]
         depends_on = [key for key in filing.depends_on if key not in related_keys]
-        return replace(
-            filing, result=filing.result.model_copy(update={"prior_art": hits}), depends_on=depends_on
-        )
+        result = filing.result.model_copy(update={"prior_art": hits}, deep=True)
+        for suggestion in (*result.classification.main_group, *result.classification.subgroup):
+            suggestion.nearest = [id for id in suggestion.nearest if document_key(id) not in gone]
+        return replace(filing, result=result, depends_on=depends_on)
 
     for filings in batched(index.scan(depending_on(related_keys)), _WRITE_BATCH):
         refresh_backlog(index).add(filing.key for filing in filings)

@@ -1,24 +1,38 @@
-"""Suggests IPC symbols for a batch: one round trip for the neighbours, then the classifier."""
+"""Suggests IPC symbols for a batch. The neighbours come from the lists that prior-art retrieval made."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from functools import lru_cache
+from typing import NamedTuple
 
 from models.classifiers.classifier import Classifier, open_classifier
-from models.classifiers.examples import Neighbour, Sample, ipc_labels
-from models.classifiers.interface import NeighbourCounts
+from models.classifiers.examples import Labels, Neighbour, Sample, ipc_labels
 from models.encoder import Encoder
+from schemas.event import Event
+from schemas.patents.ipc import symbol_path
 from schemas.result import Classification
 from schemas.settings import Settings
-from search.document import Document
+from schemas.text.terms import terms_of
+from search.document import Document, DocumentSummary
 from search.filters import OneOf
 from search.index import Index, Match, Query
-from search.prior_art.retrieval import query_terms
+from search.prior_art.retrieval import Retrieved, query_terms
 from tasks.batch import Batch, timed
 
+# With fewer classified patents in retrieval's lists, as for an old filing date, the index is asked for more.
+FEWEST_NEIGHBOURS = 10
+NEAREST_SHOWN = 3
 _CLASSIFIED = OneOf("ipc_path", tuple("ABCDEFGH"))
-# Kin are dropped after the search, so that every query has the same filter and a server can cache it.
-_ROOM_FOR_FAMILY = 6
-_QUERY_TERMS = 40
+_QUERY_SIZE, _QUERY_TERMS = 64, 40
+_RANK_SMOOTHING = 10
+_DESCRIPTION_PARAGRAPHS, _DESCRIPTION_CHARACTERS, _DESCRIPTION_TERMS = 20, 6000, 400
+
+
+class NeighbourLists(NamedTuple):
+    """Published patents that have codes and are not related to the filing, best first."""
+
+    by_vector: list[Match]
+    by_words: list[Match]
 
 
 def load_classifier(settings: Settings, encoder: Encoder) -> Classifier:
@@ -29,64 +43,115 @@ def load_classifier(settings: Settings, encoder: Encoder) -> Classifier:
 def classify_batch(batch: Batch, index: Index, classifier: Classifier, models: dict[str, str]) -> None:
     """Classify each ranked text that has no symbols yet. `models` names what made its result."""
     if texts := [ranked for ranked in batch.ranked if ranked.classification is None]:
-        classifications = classify(index, classifier, [ranked.document for ranked in texts])
-        for ranked, classification in zip(texts, classifications, strict=True):
+        filings = [ranked.document for ranked in texts]
+        lists = find_neighbours(index, filings, [ranked.for_own_side.retrieved for ranked in texts])
+        for ranked, classification in zip(texts, classify(classifier, filings, lists), strict=True):
             ranked.classification, ranked.models = classification, models
 
 
-def classify(index: Index, classifier: Classifier, filings: Sequence[Document]) -> list[Classification]:
-    return suggest_symbols(
-        classifier, filings, with_neighbours(index, filings, classifier.method.neighbour_counts)
-    )
-
-
-def suggest_symbols(
-    classifier: Classifier, filings: Sequence[Document], samples: Sequence[Sample]
+def classify(
+    classifier: Classifier, filings: Sequence[Document], lists: Sequence[NeighbourLists]
 ) -> list[Classification]:
-    classifications = classifier.classify(samples)
-    for filing, classification in zip(filings, classifications, strict=True):
+    samples = [sample_of(filing) for filing in filings]
+    classifications = classifier.classify(with_neighbours(samples, lists, classifier))
+    for filing, neighbours, classification in zip(filings, lists, classifications, strict=True):
         classification.declared = list(filing.event.ipc or filing.event.cpc)
+        _add_nearest(classification, neighbours)
     return classifications
 
 
 def sample_of(document: Document) -> Sample:
     event = document.event
     texts = (event.title, event.abstract, "".join(event.claims[:1]))
-    return Sample(texts, document.terms, event.language, document.vector)
+    return Sample(texts, document.terms, event.language, document.vector, (), (), _description_terms(event))
 
 
-def word_query(filing: Document) -> dict[str, float]:
-    return query_terms(filing.terms, _QUERY_TERMS)
+def _description_terms(event: Event) -> str:
+    """Of its start, where the technical field and the background say what the invention is about."""
+    opening = " ".join(paragraph.text for paragraph in event.description[:_DESCRIPTION_PARAGRAPHS])
+    return " ".join(terms_of(opening[:_DESCRIPTION_CHARACTERS])[:_DESCRIPTION_TERMS])
 
 
 def with_neighbours(
-    index: Index, filings: Sequence[Document], neighbour_counts: NeighbourCounts
+    samples: Sequence[Sample], lists: Sequence[NeighbourLists], classifier: Classifier
 ) -> list[Sample]:
-    """Each filing with the nearest published patents that have codes, of any date, but never its kin."""
-    queries: dict[tuple[int, str], Query] = {}
-    for row, filing in enumerate(filings):
-        if neighbour_counts.by_vector and filing.vector is not None:
-            size = neighbour_counts.by_vector + _ROOM_FOR_FAMILY
-            queries[row, "vector"] = Query(size, _CLASSIFIED, ("published",), vector=filing.vector)
-        if neighbour_counts.by_words and (terms := word_query(filing)):
-            size = neighbour_counts.by_words + _ROOM_FOR_FAMILY
-            queries[row, "words"] = Query(size, _CLASSIFIED, ("published",), terms=terms)
-    found = dict(zip(queries, index.search(list(queries.values())) if queries else [], strict=True))
+    counts = classifier.method.neighbour_counts
     return [
-        sample_of(filing)._replace(
-            by_vector=_neighbours(filing, found.get((row, "vector"), ()), neighbour_counts.by_vector),
-            by_words=_neighbours(filing, found.get((row, "words"), ()), neighbour_counts.by_words),
+        sample._replace(
+            by_vector=_labelled(by_vector[: counts.by_vector]),
+            by_words=_labelled(by_words[: counts.by_words]),
         )
-        for row, filing in enumerate(filings)
+        for sample, (by_vector, by_words) in zip(samples, lists, strict=True)
     ]
 
 
-def _neighbours(filing: Document, matches: Iterable[Match], count: int) -> list[Neighbour]:
-    family_keys = set(filing.event.family_keys)
-    neighbours = (
-        Neighbour(labels, match.score)
-        for match in matches
-        if family_keys.isdisjoint(match.summary.family_keys)
-        and (labels := ipc_labels(match.summary.ipc, match.summary.language))
-    )
-    return list(islice(neighbours, count))
+def find_neighbours(
+    index: Index, filings: Sequence[Document], retrieved: Sequence[Retrieved]
+) -> list[NeighbourLists]:
+    """From retrieval's lists. Where those hold too few, from one search among the patents of any date."""
+    lists = [NeighbourLists(_classified(found.by_vector), _classified(found.by_words)) for found in retrieved]
+    short = [row for row, found in enumerate(lists) if len(found.by_vector) < FEWEST_NEIGHBOURS]
+    for row, found in zip(short, search_any_date(index, [filings[row] for row in short]), strict=True):
+        lists[row] = found
+    return lists
+
+
+def search_any_date(index: Index, filings: Sequence[Document]) -> list[NeighbourLists]:
+    queries = []
+    for filing in filings:
+        terms = query_terms(filing.terms, _QUERY_TERMS)
+        queries.append(Query(_QUERY_SIZE, _CLASSIFIED, ("published",), vector=filing.vector))
+        queries.append(Query(_QUERY_SIZE, _CLASSIFIED, ("published",), terms=terms))
+    answers = index.search(queries) if queries else []
+    # Relatives are dropped after the search, so that every query has one filter, which a server can cache.
+    return [
+        NeighbourLists(_classified(_unrelated(filing, near)), _classified(_unrelated(filing, matching)))
+        for filing, near, matching in zip(filings, answers[::2], answers[1::2], strict=True)
+    ]
+
+
+def _unrelated(filing: Document, matches: Iterable[Match]) -> list[Match]:
+    related = set(filing.summary.related_keys)
+    return [match for match in matches if related.isdisjoint(match.summary.related_keys)]
+
+
+def _classified(matches: Iterable[Match]) -> list[Match]:
+    usable = (match for match in matches if match.summary.side == "published" and _labels_of(match.summary))
+    return sorted(usable, key=lambda match: -match.score)
+
+
+def _labelled(matches: Iterable[Match]) -> list[Neighbour]:
+    return [Neighbour(labels, score) for summary, score in matches if (labels := _labels_of(summary))]
+
+
+def _labels_of(summary: DocumentSummary) -> Labels | None:
+    return _cached_labels(summary.ipc, summary.language)
+
+
+_cached_labels = lru_cache(maxsize=100_000)(ipc_labels)
+_cached_path = lru_cache(maxsize=100_000)(symbol_path)
+
+
+def _add_nearest(classification: Classification, lists: NeighbourLists) -> None:
+    """Give each main group and whole symbol the nearest patents that carry it, one of each family."""
+    groups = {suggestion.symbol: suggestion for suggestion in classification.main_group}
+    wholes = {suggestion.symbol: suggestion for suggestion in classification.subgroup}
+    families_seen: set[str] = set()
+    for patent in _nearest_first(lists):
+        if families_seen.isdisjoint(patent.family_keys):
+            families_seen.update(patent.family_keys)
+            carried = [wholes.get(code) for code in patent.ipc]
+            carried += [groups.get(group) for group in {_cached_path(code)[-1] for code in patent.ipc}]
+            for suggestion in filter(None, carried):
+                if len(suggestion.nearest) < NEAREST_SHOWN:
+                    suggestion.nearest.append(patent.id)
+
+
+def _nearest_first(lists: NeighbourLists) -> list[DocumentSummary]:
+    """Both lists as one, by reciprocal rank fusion."""
+    patents = {match.summary.key: match.summary for matches in lists for match in matches}
+    scores: dict[str, float] = defaultdict(float)
+    for matches in lists:
+        for rank, match in enumerate(matches):
+            scores[match.summary.key] += 1 / (_RANK_SMOOTHING + rank)
+    return sorted(patents.values(), key=lambda patent: -scores[patent.key])

@@ -8,7 +8,7 @@ from search.document import ONE_COPY, Document, DocumentSummary
 from search.filters import AllOf, OneOf
 from search.index import DEEPEST_MATCH, Index, Query
 from search.storage.backlog import refresh_backlog
-from search.storage.removal import remove_from_results
+from search.storage.removal import NamedPatent, remove_from_results
 from search.storage.revisions import FilingState, clearing_pending_side, new_office_copy, next_write
 from search.storage.writing import write_until_consistent
 from tasks.batch import Batch, RankedText, timed
@@ -41,7 +41,10 @@ def store_results(batch: Batch, index: Index) -> None:
     backlog.add(key for key in by_filing if ranked_elsewhere(key, batch.states[key]))
     backlog.remove(batch.backlog)
     # A withdrawal or an erasure could not take its document out of results that were not stored yet.
-    named = {one for ranked in batch.ranked for ranking in ranked.rankings for one in ranking.named}
+    named: set[DocumentSummary | NamedPatent] = set()
+    for ranked in batch.ranked:
+        named.update(one for ranking in ranked.rankings for one in ranking.named)
+        named.update(map(NamedPatent, ranked.classification.nearest_ids if ranked.classification else ()))
     remove_from_results(index, _no_longer_stored(index, named))
 
 
@@ -77,7 +80,9 @@ def _with_result(document: Document, ranked: RankedText, ranking: Ranking) -> Do
     return None if is_same else new
 
 
-def _no_longer_stored(index: Index, documents: set[DocumentSummary]) -> list[DocumentSummary]:
+def _no_longer_stored(
+    index: Index, documents: set[DocumentSummary | NamedPatent]
+) -> list[DocumentSummary | NamedPatent]:
     groups = batched({document.key for document in documents}, DEEPEST_MATCH // 2)
     queries = [Query(2 * len(keys), AllOf([OneOf("key", keys), ONE_COPY])) for keys in groups]
     stored = {match.summary.key for matches in index.search(queries) for match in matches}

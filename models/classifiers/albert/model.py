@@ -12,7 +12,7 @@ from models.classifiers.albert.backbone import Backbone
 from models.classifiers.albert.bigru import BiGRU
 from models.classifiers.albert.mcfn import MCFN, Ablation
 from models.classifiers.checkpoints import batch_at, file_in, steps_for
-from models.classifiers.examples import MAIN_GROUP, Example, Labels, Sample, SymbolPath
+from models.classifiers.examples import SUBGROUP, Example, Labels, Sample, SymbolPath
 from models.classifiers.interface import ModelState, NeighbourCounts, Prediction
 from models.encoder.precision import choose_device, mixed_precision
 from models.training import fit
@@ -47,7 +47,7 @@ class AlbertClassifier(nn.Module):
         self.output = nn.Linear(FEATURES, len(symbols))
         # Levels by leaves. One place past the symbols stands for a level that a leaf lacks.
         rows = [[self.places[symbol] for symbol in dict.fromkeys(leaf)] for leaf in leaves]
-        padded = [row + [len(symbols)] * (MAIN_GROUP + 1 - len(row)) for row in rows]
+        padded = [row + [len(symbols)] * (SUBGROUP - len(row)) for row in rows]
         self.register_buffer("nodes", torch.tensor(padded).T.contiguous(), persistent=False)
 
     def forward(self, sequences: Sequence[tuple[int, ...]]) -> Tensor:
@@ -112,7 +112,7 @@ def train_albert(
 ) -> AlbertClassifier:
     torch.manual_seed(0)
     answers = [one.labels.paths[: 1 if one.labels.main_known else None] for one in examples]
-    leaves = sorted({path for paths in answers for path in paths})
+    leaves = sorted({path[:SUBGROUP] for paths in answers for path in paths})
     model = AlbertClassifier(backbone, design, leaves).to(backbone.model.device)
     sequences = backbone.tokenise([example.sample for example in examples])
 

@@ -1,26 +1,38 @@
-"""One filing's candidate symbols, each with the evidence for it as a row of numbers.
+"""One filing's candidate symbols, each with a row of features for a ranker.
 
-No column names a symbol, so a symbol that only the neighbours know is scored like any other.
+No feature names a symbol, so a symbol that only the neighbours know is scored like any other.
+A saved ranker depends on the order of the features. Those from the profiles come only with a model that has
+profiles.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from models.classifiers.ensemble.neighbour_votes import NeighbourVotes
+from models.classifiers.ensemble.profiles import ProfileScores
+from models.classifiers.ensemble.subgroups import Subgroups
 from models.classifiers.ensemble.symbols import LANGUAGES, UNKNOWN, Symbols
-from models.classifiers.examples import CLASS, MAIN_GROUP, SECTION, SUBCLASS, Floats, Sample, SymbolPath
-from models.classifiers.interface import NeighbourCounts
+from models.classifiers.examples import (
+    CLASS,
+    MAIN_GROUP,
+    SECTION,
+    SUBCLASS,
+    SUBGROUP,
+    Floats,
+    Sample,
+    SymbolPath,
+)
 
-NEIGHBOUR_COUNTS = NeighbourCounts(by_vector=24, by_words=16)
-CANDIDATES_PER_SOURCE = 8
-# A sharp and a soft temperature for neighbours' votes: in cosine, and in shares of the best BM25 score.
-_TEMPERATURES = np.array([[0.025, 0.08], [0.08, 0.25]])
-_MOST_CODES = 12
+CANDIDATES_PER_SOURCE, SUBGROUP_CANDIDATES = 8, 14
 _MARGIN_SHARPNESS, _LEAST_MARGIN = 5.0, -1.5
 _SECTIONS_OFFERED = 3
+# Added to a parent's votes before its children's are divided by them, so that a stray vote stays small.
+_VOTE_SMOOTHING, _SUBGROUP_VOTE_SMOOTHING = 0.03, 0.01
+
+Column = NDArray[Any]
 
 
 class Table(NamedTuple):
@@ -28,6 +40,14 @@ class Table(NamedTuple):
 
     paths: list[SymbolPath]
     rows: Floats
+
+
+class SourceScores(NamedTuple):
+    """For one filing. `svm` and `dense` score each of `Symbols`, with minus infinity for the unknown."""
+
+    svm: Floats
+    dense: Floats
+    profiles: ProfileScores | None
 
 
 def _softmax(scores: Floats) -> Floats:
@@ -42,64 +62,37 @@ def _top(scores: Floats, least: float) -> list[int]:
     return list(best[scores[best] > least].tolist())
 
 
-def _root_and_log(shares: NDArray[Any]) -> list[NDArray[Any]]:
+def _root_and_log(shares: Column) -> list[Column]:
     return [np.sqrt(shares), np.log(shares + 1e-3)]
 
 
-class _NeighbourVotes:
-    """What the neighbours say of each symbol, at every level."""
+def _with_gap_to_best(scores: Column) -> list[Column]:
+    return [scores, scores - scores.max(0)]
 
-    def __init__(self, sample: Sample) -> None:
-        neighbours = [*sample.by_vector, *sample.by_words]
-        self.places: dict[str, int] = {}
-        self.children: dict[SymbolPath, dict[SymbolPath, None]] = defaultdict(dict)
-        cells, worth = [], []
-        for column, (labels, _) in enumerate(neighbours):
-            paths = labels.paths[:_MOST_CODES]
-            for rank, path in enumerate(paths):
-                self.children[()][path[: SUBCLASS + 1]] = None
-                if len(path) > MAIN_GROUP:
-                    self.children[path[:MAIN_GROUP]][path] = None
-                for symbol in path:
-                    cells.append(self.places.setdefault(symbol, len(self.places)) * len(neighbours) + column)
-                worth += [float(rank == 0) if labels.main_known else 1 / len(paths)] * len(path)
-        shape = (len(self.places) + 1, len(neighbours))
-        places = np.array(cells, int)
-        right = np.bincount(places, worth, shape[0] * shape[1]).reshape(shape).clip(max=1)
-        listed = np.bincount(places, minlength=shape[0] * shape[1]).reshape(shape) > 0
 
-        gaps = np.full((len(neighbours), 2), np.inf)
-        scores = np.array([neighbour.score for neighbour in neighbours])
-        split = len(sample.by_vector)
-        gaps[:split, 0] = scores[:split].max(initial=-1) - scores[:split]
-        gaps[split:, 1] = 1 - scores[split:] / scores[split:].max(initial=1e-9)
-        closeness = np.exp(-gaps[:, :, None] / _TEMPERATURES).reshape(-1, _TEMPERATURES.size)
-        weights = closeness / closeness.sum(0).clip(min=1e-9)
-        # Symbols by: four votes for it as the right symbol, and two for it as one of those listed.
-        self.votes = np.hstack([right @ weights, listed @ weights[:, 1::2]])
-        self.nearest = (listed[:, :, None] * closeness[:, 1::2]).max(1, initial=0)
-        self.totals = self.votes.sum(1).tolist()
+def _use_features(uses: Column) -> list[Column]:
+    right, listed = uses.T
+    return [np.log1p(right), (right + 1) / (listed + 2)]
 
-    def rows(self, paths: Sequence[SymbolPath], depth: int) -> list[int]:
-        return [self.places.get(path[depth], UNKNOWN) for path in paths]
 
-    def most_voted(self, parent: SymbolPath) -> list[SymbolPath]:
-        ranked = sorted(self.children[parent], key=lambda path: -self.totals[self.places[path[-1]]])
-        return ranked[:CANDIDATES_PER_SOURCE]
+def _table(paths: list[SymbolPath], features: Column, context: Sequence[float]) -> Table:
+    """A row is the candidate's features, the mark of "none of these", and what all candidates share."""
+    rows = np.zeros((len(paths) + 1, features.shape[1] + 1 + len(context)), np.float32)
+    rows[:-1, : features.shape[1]] = features
+    rows[-1, features.shape[1]] = 1
+    rows[:, -len(context) :] = context
+    return Table(paths, rows)
 
 
 class Candidates:
-    """`words` and `dense` score every symbol, with minus infinity for those that they do not know."""
-
-    def __init__(self, symbols: Symbols, sample: Sample, words: Floats, dense: Floats) -> None:
-        self.symbols, self.words, self.dense = symbols, words, dense
-        self.neighbours = _NeighbourVotes(sample)
+    def __init__(self, symbols: Symbols, subgroups: Subgroups, sample: Sample, scores: SourceScores) -> None:
+        self.symbols, self.subgroups = symbols, subgroups
+        self.svm, self.dense, self.profiles = scores
+        self.neighbours = NeighbourVotes(sample)
         self.uses = symbols.uses[LANGUAGES.index(sample.language)]
         count = len(symbols.subclasses)
-        self.by_words, self.by_dense = (
-            _softmax(words[:count] * _MARGIN_SHARPNESS),
-            _softmax(dense[:count]),
-        )
+        self.by_svm = _softmax(self.svm[:count] * _MARGIN_SHARPNESS)
+        self.by_dense = _softmax(self.dense[:count])
         cosines = [neighbour.score for neighbour in sample.by_vector]
         self.context = [
             sample.language == "zh",
@@ -109,85 +102,118 @@ class Candidates:
             # How near the neighbours are tells a full back file from a thin one.
             max(cosines, default=0),
             min(cosines, default=0),
-            words[:count].max(initial=_LEAST_MARGIN),
+            self.svm[:count].max(initial=_LEAST_MARGIN),
             self.by_dense.max(),
         ]
 
+    def under(self, parent: SymbolPath) -> Table | None:
+        """The main groups of a subclass, or the whole symbols of a main group. None if none is known."""
+        return self._main_groups(parent) if len(parent) == MAIN_GROUP else self._whole_symbols(parent)
+
     def subclasses(self) -> Table:
-        symbols = self.symbols
-        blend = self.by_words + self.by_dense
+        symbols, neighbours = self.symbols, self.neighbours
+        blend = self.by_svm + self.by_dense
         sections = symbols.ancestors[SECTION]
         likeliest = np.argsort(-np.bincount(sections, blend))[:_SECTIONS_OFFERED]
         section_best = [int(np.where(sections == section, blend, -1).argmax()) for section in likeliest]
-        known = [*_top(self.by_words, 0), *_top(self.by_dense, 0), *section_best]
-        paths = list(
-            dict.fromkeys([*(symbols.subclasses[one] for one in known), *self.neighbours.most_voted(())])
-        )
+        known = [symbols.subclasses[place] for place in (*_top(self.by_svm, 0), *_top(self.by_dense, 0))]
+        known += [symbols.subclasses[place] for place in section_best]
+        paths = list(dict.fromkeys([*known, *neighbours.most_voted(SUBCLASS)[:CANDIDATES_PER_SOURCE]]))
         places = self._places(paths)
 
         columns = []
-        for probabilities in (self.by_words, self.by_dense):
-            sums = [
-                np.bincount(ancestors, probabilities)[ancestors[places]] for ancestors in symbols.ancestors
-            ]
-            columns += _root_and_log(
-                np.column_stack([probabilities[places], *sums]) * (places != UNKNOWN)[:, None]
-            )
-        votes = self.neighbours.votes
-        columns += [np.sqrt(votes[self.neighbours.rows(paths, depth), 1:4:2]) for depth in (SECTION, CLASS)]
+        for shares in (self.by_svm, self.by_dense):
+            of_ancestors = [np.bincount(level, shares)[level[places]] for level in symbols.ancestors]
+            stacked = np.column_stack([shares[places], *of_ancestors])
+            columns += _root_and_log(stacked * (places != UNKNOWN)[:, None])
+        for depth in (SECTION, CLASS):
+            columns.append(np.sqrt(neighbours.votes[neighbours.rows(paths, depth), 1:4:2]))
         families = [symbols.families.get(path[-1], [UNKNOWN]) for path in paths]
-        best_group = np.array([self.dense[family].max() for family in families]).clip(min=0)
-        columns += [best_group, best_group - best_group.max()]
-        return self._table(paths, places, votes[self.neighbours.rows(paths, SUBCLASS)], columns)
+        columns += _with_gap_to_best(np.array([self.dense[family].max() for family in families]).clip(min=0))
+        columns += self._common_features(paths, places, neighbours.votes[neighbours.rows(paths, SUBCLASS)])
+        return _table(paths, np.column_stack(columns), self.context)
 
-    def groups(self, subclass: SymbolPath) -> Table | None:
-        """None if no main group of the subclass is known."""
+    def _main_groups(self, subclass: SymbolPath) -> Table | None:
+        neighbours = self.neighbours
         family = self.symbols.families.get(subclass[-1], np.array([UNKNOWN]))
-        words, dense = self.words[family], self.dense[family]
-        known = family[[*_top(words, -np.inf), *_top(dense, -np.inf)]].tolist()
+        known = family[[*_top(self.svm[family], -np.inf), *_top(self.dense[family], -np.inf)]].tolist()
         paths = [(*subclass, self.symbols.names[place]) for place in known]
-        paths = list(dict.fromkeys([*paths, *self.neighbours.most_voted(subclass)]))
+        paths += neighbours.most_voted(MAIN_GROUP, subclass)[:CANDIDATES_PER_SOURCE]
+        paths = list(dict.fromkeys(paths))
         if not paths:
             return None
         places = self._places(paths)
-        margins, cosines = self.words[places].clip(min=_LEAST_MARGIN), self.dense[places].clip(min=0)
-        parent = self.neighbours.votes[self.neighbours.rows([subclass], SUBCLASS)]
-        within = self.neighbours.votes[self.neighbours.rows(paths, MAIN_GROUP)] / (parent + 0.03)
-        columns = [margins - margins.max(), cosines, cosines - cosines.max(), np.sqrt(_softmax(15 * cosines))]
-        columns += [np.sqrt(_softmax(_MARGIN_SHARPNESS * margins))]
-        about_parent = [*np.sqrt(parent[0, -2:]), np.log(len(family))]
-        return self._table(paths, places, within, columns, about_parent)
+        margins, cosines = self.svm[places].clip(min=_LEAST_MARGIN), self.dense[places].clip(min=0)
+        [parent_votes] = neighbours.votes[neighbours.rows([subclass], SUBCLASS)]
+        votes = neighbours.votes[neighbours.rows(paths, MAIN_GROUP)] / (parent_votes + _VOTE_SMOOTHING)
+        columns = [
+            margins - margins.max(),
+            *_with_gap_to_best(cosines),
+            np.sqrt(_softmax(15 * cosines)),
+            np.sqrt(_softmax(_MARGIN_SHARPNESS * margins)),
+            *self._common_features(paths, places, votes),
+        ]
+        about_parent = [*np.sqrt(parent_votes[-2:]), np.log(len(family))]
+        return _table(paths, np.column_stack(columns), [*self.context, *about_parent])
 
     def _places(self, paths: Sequence[SymbolPath]) -> NDArray[np.int64]:
         return np.array([self.symbols.places.get(path[-1], UNKNOWN) for path in paths])
 
-    def _table(
-        self,
-        paths: list[SymbolPath],
-        places: NDArray[np.int64],
-        votes: NDArray[Any],
-        columns: Sequence[NDArray[Any]],
-        context: Sequence[float] = (),
-    ) -> Table:
-        """Adds the columns that both levels have."""
-        margins = self.words[places]
+    def _common_features(
+        self, paths: Sequence[SymbolPath], places: NDArray[np.int64], votes: Column
+    ) -> list[Column]:
+        """The features that subclasses and main groups both have."""
+        margins = self.svm[places]
         has_svm = margins > -np.inf
-        right, listed = self.uses[places].T * has_svm
-        evidence = np.column_stack(
-            [
-                *columns,
-                *_root_and_log(votes),
-                self.neighbours.nearest[self.neighbours.rows(paths, -1)],
-                margins.clip(min=_LEAST_MARGIN),
-                has_svm,
-                self.dense[places] > -np.inf,
-                np.log1p(right),
-                (right + 1) / (listed + 2),
-            ]
-        )
-        shared = [*self.context, *context]
-        rows = np.zeros((len(paths) + 1, evidence.shape[1] + 1 + len(shared)), np.float32)
-        rows[:-1, : evidence.shape[1]] = evidence
-        rows[-1, evidence.shape[1]] = 1
-        rows[:, -len(shared) :] = shared
-        return Table(paths, rows)
+        columns = [
+            *_root_and_log(votes),
+            self.neighbours.nearest[self.neighbours.rows(paths, len(paths[0]) - 1)],
+            margins.clip(min=_LEAST_MARGIN),
+            has_svm,
+            self.dense[places] > -np.inf,
+            *_use_features(self.uses[places] * has_svm[:, None]),
+        ]
+        if self.profiles:
+            spans = [self.subgroups.span(path[-1]) for path in paths]
+            for cosines in (self.profiles.title, self.profiles.centroid):
+                columns += _with_gap_to_best(np.array([cosines[span].max() for span in spans]))
+        return columns
+
+    def _whole_symbols(self, main_group: SymbolPath) -> Table | None:
+        tree, neighbours = self.subgroups.tree(main_group[-1]), self.neighbours
+        if not self.profiles or not tree.names:
+            return None
+        title, centroid, uses = (scores[tree.places] for scores in self.profiles)
+        paths = [(*main_group, name) for name in tree.names]
+        rows = neighbours.rows(paths, SUBGROUP)
+        [parent_votes] = neighbours.votes[neighbours.rows([main_group], MAIN_GROUP)]
+        votes = neighbours.votes[rows] / (parent_votes + _SUBGROUP_VOTE_SMOOTHING)
+        use_share = uses[:, 1] / (uses[:, 1].sum() + 1)
+        soft_vote = votes[:, -2:].mean(1)
+
+        rough_score = np.sqrt(soft_vote) + np.sqrt(use_share) + 3 * (title + centroid)
+        rough_score[0] = np.inf  # The main group itself is always a possible answer.
+        best = np.argsort(-rough_score, kind="stable")[:SUBGROUP_CANDIDATES]
+
+        # Evidence for a symbol's ancestors and descendants is evidence for its branch of the tree.
+        evidence = np.column_stack([title, centroid, np.sqrt(soft_vote), np.sqrt(use_share)])
+        evidence_below_top = evidence * (np.arange(len(paths)) > 0)[:, None]
+        ancestors, descendants = tree.above[best], tree.above.T[best]
+        depth = ancestors.sum(1)
+        columns = [
+            *_root_and_log(votes[best]),
+            neighbours.nearest[rows][best],
+            *_with_gap_to_best(np.sqrt(evidence[best, :2])),
+            (ancestors[:, :, None] * evidence_below_top).max(1),
+            ancestors @ evidence_below_top / depth.clip(min=1)[:, None],
+            (descendants[:, :, None] * evidence).max(1),
+            *_root_and_log(use_share[best]),
+            *_use_features(uses[best]),
+            uses[best, 1] > 0,
+            depth,
+            depth == 0,
+            np.log1p(descendants.sum(1)),
+        ]
+        about_parent = [*np.sqrt(parent_votes[-2:]), np.log(len(paths)), np.log1p(uses[:, 1].sum())]
+        about_parent += [*evidence.max(0)]
+        return _table([paths[row] for row in best], np.column_stack(columns), [*self.context, *about_parent])

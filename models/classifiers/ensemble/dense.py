@@ -16,8 +16,9 @@ from models.encoder.precision import mixed_precision
 from models.store import to_int8
 from models.training import fit
 
-HIDDEN, PROTOTYPE_WIDTH = 512, 128
-EPOCHS, BATCH, FEWEST_STEPS = 10, 256, 150
+HIDDEN, PROTOTYPE_WIDTH = 1024, 128
+MOST_MIXED = 0.4
+EPOCHS, BATCH, FEWEST_STEPS = 14, 256, 150
 SECONDARY = 0.15
 _LARGE = ("hidden.weight", "output.weight", "prototypes")
 
@@ -28,11 +29,11 @@ class DenseModel(nn.Module):
     projection: Tensor
     prototypes: Tensor  # All zeros for a group with no example.
 
-    def __init__(self, symbols: Symbols, width: int) -> None:
+    def __init__(self, symbols: Symbols, width: int, hidden: int = HIDDEN) -> None:
         super().__init__()
-        self.hidden = nn.Linear(width, HIDDEN)
-        self.language = nn.Parameter(torch.zeros(len(LANGUAGES), HIDDEN))
-        self.output = nn.Linear(width + HIDDEN, len(symbols.subclasses))
+        self.hidden = nn.Linear(width, hidden)
+        self.language = nn.Parameter(torch.zeros(len(LANGUAGES), hidden))
+        self.output = nn.Linear(width + hidden, len(symbols.subclasses))
         self.register_buffer("centre", torch.zeros(width))
         self.register_buffer("scale", torch.ones(1))
         self.register_buffer("projection", torch.zeros(width, min(width, PROTOTYPE_WIDTH)))
@@ -46,7 +47,7 @@ class DenseModel(nn.Module):
     def forward(self, vectors: Tensor, languages: Tensor) -> Tensor:
         vectors = functional.dropout(vectors, 0.1, self.training)
         hidden = functional.gelu(self.hidden(vectors) + self.language[languages])
-        logits: Tensor = self.output(torch.cat([vectors, functional.dropout(hidden, 0.3, self.training)], 1))
+        logits: Tensor = self.output(torch.cat([vectors, functional.dropout(hidden, 0.2, self.training)], 1))
         return logits
 
     @torch.no_grad()
@@ -69,7 +70,7 @@ class DenseModel(nn.Module):
         tensors = {name: torch.tensor(array) for name, array in arrays.items()}
         for name in _LARGE:
             tensors[name] = tensors[name] * tensors.pop(f"{name}.scale")
-        model = cls(symbols, len(tensors["centre"]))
+        model = cls(symbols, len(tensors["centre"]), len(tensors["hidden.bias"]))
         model.load_state_dict(tensors)
         return model.eval()
 
@@ -110,9 +111,15 @@ def train_dense(examples: Sequence[Example], symbols: Symbols, checkpoint: Path 
 
     def loss_at(step: int) -> Tensor:
         rows = batch_at(step, len(examples), BATCH)
+        # Mixup: each example takes in a little of the next one, in its vector and in its answer.
+        share = torch.rand(len(rows), 1) * MOST_MIXED
+        inputs, answers = (
+            torch.lerp(batch, batch.roll(1, 0), share)
+            for batch in (vectors[rows], torch.from_numpy(wanted[rows].toarray()))
+        )
         with mixed_precision(vectors.device):
-            logits = model(vectors[rows], languages[rows])
-        return functional.cross_entropy(logits.float(), torch.from_numpy(wanted[rows].toarray()))
+            logits = model(inputs, languages[rows])
+        return functional.cross_entropy(logits.float(), answers)
 
     optimiser = torch.optim.AdamW(model.parameters(), 2e-3, weight_decay=0.3, fused=True)
     steps = max(steps_for(len(examples), BATCH, EPOCHS), FEWEST_STEPS)

@@ -1,96 +1,124 @@
 """The default method: each source scores the symbols, and the rankers combine those scores."""
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 
 from models.classifiers.checkpoints import Arrays
-from models.classifiers.ensemble.candidates import NEIGHBOUR_COUNTS, Candidates, Table
+from models.classifiers.ensemble.candidates import Candidates, SourceScores
 from models.classifiers.ensemble.dense import DenseModel
+from models.classifiers.ensemble.profiles import Profiles, ProfileScores
 from models.classifiers.ensemble.ranker import Ranker
+from models.classifiers.ensemble.subgroups import Subgroups
 from models.classifiers.ensemble.svm import TermSvm
 from models.classifiers.ensemble.symbols import LANGUAGES, Symbols
-from models.classifiers.examples import Floats, Sample, SymbolPath
+from models.classifiers.ensemble.terms import count_terms
+from models.classifiers.examples import MAIN_GROUP, SUBCLASS, SUBGROUP, Floats, Sample, SymbolPath
 from models.classifiers.interface import ModelState, NeighbourCounts, Prediction
 from schemas.batches import batched
 
-SUBCLASSES_EXPANDED = 5
-_BATCH = 128
+NEIGHBOUR_COUNTS = NeighbourCounts(by_vector=60, by_words=40)
+# What a model file that does not state its counts was trained with.
+_UNSTATED_COUNTS = NeighbourCounts(by_vector=24, by_words=16)
+# Each level's ranker, by the name of its part in a model file.
+RANKER_PARTS = {SUBCLASS: "subclass", MAIN_GROUP: "group", SUBGROUP: "subgroup"}
+PARENTS_EXPANDED = 5
+BATCH = 32
+
+Probabilities = dict[SymbolPath, float]
 
 
 class Ensemble:
-    """`parts` holds the arrays of each language's SVMs, the dense model ("meaning") and the rankers."""
+    """`parts` holds the arrays of the sources and the rankers.
+
+    A language's SVMs are under its name, its profiles under "profiles-" and its name, and the dense model
+    under "meaning". A model with no "subgroups" part stops at main groups.
+    """
 
     def __init__(
-        self, symbols: Symbols, parts: Mapping[str, Arrays], encoder: str, *, use_vectors: bool = True
+        self,
+        symbols: Symbols,
+        parts: Mapping[str, Arrays],
+        encoder: str,
+        neighbour_counts: NeighbourCounts = NEIGHBOUR_COUNTS,
+        *,
+        use_vectors: bool = True,
     ) -> None:
         self.symbols, self.encoder = symbols, encoder
         self.parts = parts = {name: arrays for name, arrays in parts.items() if arrays}
+        self.subgroups = Subgroups.from_arrays(parts["subgroups"]) if "subgroups" in parts else Subgroups([])
         self.svms = {name: TermSvm.from_arrays(parts[name]) for name in LANGUAGES if name in parts}
+        self.profiles = {
+            name: Profiles(parts[f"profiles-{name}"]) for name in LANGUAGES if f"profiles-{name}" in parts
+        }
         self.dense = DenseModel.from_arrays(symbols, parts["meaning"]) if use_vectors else None
         self.rankers = {
-            name: Ranker.from_arrays(parts[name]) for name in ("subclass", "group") if name in parts
+            depth: Ranker.from_arrays(parts[name]) for depth, name in RANKER_PARTS.items() if name in parts
         }
-        self.neighbour_counts = (
-            NEIGHBOUR_COUNTS if use_vectors else NeighbourCounts(by_words=NEIGHBOUR_COUNTS.by_words)
-        )
-
-    def scores(self, samples: Sequence[Sample]) -> tuple[Floats, Floats]:
-        """Samples by symbols, from the SVMs and from the dense model."""
-        words, dense = np.full((2, len(samples), len(self.symbols.names) + 1), -np.inf, np.float32)
-        for language, svm in self.svms.items():
-            if rows := [row for row, sample in enumerate(samples) if sample.language == language]:
-                words[rows] = svm.margins([samples[row] for row in rows])
-        if self.dense and (rows := [row for row, sample in enumerate(samples) if sample.vector is not None]):
-            dense[rows] = self.dense.scores([samples[row] for row in rows])
-        return words, dense
+        self.neighbour_counts = neighbour_counts if use_vectors else neighbour_counts._replace(by_vector=0)
 
     def predict(self, samples: Sequence[Sample]) -> list[Prediction]:
         if not self.dense:
             samples = [sample._replace(vector=None, by_vector=()) for sample in samples]
         predictions = []
-        for batch in batched(samples, _BATCH):
-            scored = zip(batch, *self.scores(batch), strict=True)
-            predictions += self.ranked([Candidates(self.symbols, *one) for one in scored])
+        for batch in batched(samples, BATCH):
+            predictions += self.rank(self.candidates(batch, self.source_scores(batch)))
         return predictions
 
-    def ranked(self, filings: Sequence[Candidates], fold: int | None = None) -> list[Prediction]:
-        """Each subclass's probability, with that of the likeliest shared out among their main groups."""
-        tables = [filing.subclasses() for filing in filings]
-        probabilities: list[dict[SymbolPath, float]] = []
-        listed: list[dict[SymbolPath, float]] = [{} for _ in filings]
-        expanded: list[tuple[int, float, Table]] = []
-        for row, scores in enumerate(self.rankers["subclass"].score(tables, fold)):
-            probabilities.append(dict(zip(tables[row].paths, scores.main, strict=True)))
-            chances = dict(zip(tables[row].paths, scores.listed, strict=True))
-            for subclass, table in self._expanded(filings[row], probabilities[row], chances):
-                expanded.append((row, chances[subclass], table))
-        group_scores = (
-            self.rankers["group"].score([table for *_, table in expanded], fold) if expanded else []
-        )
-        for (row, chance, table), scores in zip(expanded, group_scores, strict=True):
-            subclass = table.paths[0][:-1]
-            whole = probabilities[row][subclass]
-            for group, main, also in zip(table.paths, *scores, strict=True):
-                probabilities[row][group], listed[row][group] = whole * main, chance * also
-            probabilities[row][subclass] = whole * max(1 - sum(scores.main), 0)
-        return [Prediction(*pair) for pair in zip(probabilities, listed, strict=True)]
+    def source_scores(self, samples: Sequence[Sample]) -> list[SourceScores]:
+        svm, dense = np.full((2, len(samples), len(self.symbols.names) + 1), -np.inf, np.float32)
+        profiles = [self._blank_profile_scores()] * len(samples)
+        for language in {sample.language for sample in samples}:
+            rows = [row for row, sample in enumerate(samples) if sample.language == language]
+            counts = [count_terms(samples[row]) for row in rows]
+            if language in self.svms:
+                svm[rows] = self.svms[language].margins(counts)
+            if language in self.profiles:
+                for row, scores in zip(rows, self.profiles[language].scores(counts), strict=True):
+                    profiles[row] = scores
+        if self.dense and (rows := [row for row, sample in enumerate(samples) if sample.vector is not None]):
+            dense[rows] = self.dense.scores([samples[row] for row in rows])
+        return [SourceScores(*scores) for scores in zip(svm, dense, profiles, strict=True)]
 
-    def _expanded(
-        self,
-        filing: Candidates,
-        probabilities: Mapping[SymbolPath, float],
-        chances: Mapping[SymbolPath, float],
-    ) -> Iterator[tuple[SymbolPath, Table]]:
-        if "group" in self.rankers:
-            # Some subclasses, such as A61P, are often listed and never the main one.
-            for subclass in heapq.nlargest(
-                SUBCLASSES_EXPANDED, probabilities, key=lambda one: probabilities[one] + chances[one]
-            ):
-                if table := filing.groups(subclass):
-                    yield subclass, table
+    def _blank_profile_scores(self) -> ProfileScores | None:
+        """For a language that training never saw."""
+        if not self.subgroups.names:
+            return None
+        zeros = np.zeros((len(self.subgroups.names) + 1, 2), np.float32)
+        return ProfileScores(zeros[:, 0], zeros[:, 0], zeros)
+
+    def candidates(self, samples: Sequence[Sample], scores: Sequence[SourceScores]) -> list[Candidates]:
+        pairs = zip(samples, scores, strict=True)
+        return [Candidates(self.symbols, self.subgroups, sample, own) for sample, own in pairs]
+
+    def rank(self, filings: Sequence[Candidates], fold: int | None = None) -> list[Prediction]:
+        """Ranks the subclasses, and then shares out the likeliest symbols' probability level by level."""
+        tables = [filing.subclasses() for filing in filings]
+        ranked = list(zip(tables, self.rankers[SUBCLASS].score(tables, fold), strict=True))
+        main = [dict(zip(table.paths, scores.main, strict=True)) for table, scores in ranked]
+        listed = [dict(zip(table.paths, scores.listed, strict=True)) for table, scores in ranked]
+        for depth in (MAIN_GROUP, SUBGROUP):
+            if depth not in self.rankers:
+                break
+            expanded = [
+                (row, table)
+                for row, filing in enumerate(filings)
+                for parent in _likeliest_parents(main[row], listed[row], depth)
+                if (table := filing.under(parent))
+            ]
+            all_scores = self.rankers[depth].score([table for _, table in expanded], fold)
+            for (row, table), scores in zip(expanded, all_scores, strict=True):
+                parent = table.paths[0][:-1]
+                for path, as_main, as_listed in zip(table.paths, *scores, strict=True):
+                    main[row][path] = main[row][parent] * as_main
+                    listed[row][path] = listed[row][parent] * as_listed
+                main[row][parent] *= max(1 - sum(scores.main), 0)
+        return [
+            Prediction(own, {path: chance for path, chance in chances.items() if len(path) == MAIN_GROUP + 1})
+            for own, chances in zip(main, listed, strict=True)
+        ]
 
     def stored(self) -> ModelState:
         tensors = {
@@ -102,8 +130,18 @@ class Ensemble:
             "encoder": self.encoder,
             "subclasses": self.symbols.subclasses,
             "groups": self.symbols.groups,
+            "neighbour_counts": self.neighbour_counts,
         }
         return ModelState(tensors | {"symbols/uses": torch.from_numpy(self.symbols.uses)}, facts)
+
+
+def _likeliest_parents(main: Probabilities, listed: Probabilities, depth: int) -> list[SymbolPath]:
+    """The symbols one level above `depth` whose children are worth ranking."""
+    scores = {path: probability for path, probability in main.items() if len(path) == depth}
+    if depth == MAIN_GROUP:
+        # Some subclasses, such as A61P, are often listed and never the main one. They give secondary symbols.
+        scores = {path: probability + listed[path] for path, probability in scores.items()}
+    return heapq.nlargest(PARENTS_EXPANDED, scores, key=scores.__getitem__)
 
 
 def restore(stored: ModelState, *, use_vectors: bool) -> Ensemble:
@@ -113,4 +151,5 @@ def restore(stored: ModelState, *, use_vectors: bool) -> Ensemble:
         part, name = path.split("/")
         parts.setdefault(part, {})[name] = tensor.numpy()
     symbols = Symbols(list(map(tuple, facts["subclasses"])), facts["groups"], parts.pop("symbols")["uses"])
-    return Ensemble(symbols, parts, facts["encoder"], use_vectors=use_vectors)
+    counts = NeighbourCounts(*facts.get("neighbour_counts", _UNSTATED_COUNTS))
+    return Ensemble(symbols, parts, facts["encoder"], counts, use_vectors=use_vectors)

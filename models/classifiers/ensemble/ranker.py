@@ -21,9 +21,10 @@ BATCH, EPOCHS, FEWEST_STEPS = 128, 6, 150
 
 class Case(NamedTuple):
     table: Table
-    right: Sequence[str]  # Empty where the table is of a secondary subclass.
+    right: Sequence[str]  # Empty where the table is under a secondary symbol.
     listed: Sequence[str]
     fold: int
+    weight: float
 
 
 class RankerScores(NamedTuple):
@@ -97,6 +98,7 @@ def train_ranker(cases: Sequence[Case], label: str) -> Arrays:
     listed = _padded([_marks(case.table, case.listed) for case in cases]).float()
     answered = torch.tensor([bool(case.right) for case in cases])
     seen = torch.tensor([case.fold for case in cases])[:, None] != torch.arange(FOLDS)
+    weights = seen * torch.tensor([case.weight for case in cases])[:, None]
     ranker = Ranker(rows.shape[2])
     ranker.centre.copy_(rows[real].mean(0))
     ranker.spread.copy_(rows[real].std(0).clamp(min=0.1))
@@ -112,7 +114,7 @@ def train_ranker(cases: Sequence[Case], label: str) -> Arrays:
         missed = (functional.binary_cross_entropy_with_logits(also, wanted, reduction="none") * present).sum(
             1
         )
-        loss: Tensor = ((wrong + 0.3 * missed) * seen[batch]).mean()
+        loss: Tensor = ((wrong + 0.3 * missed) * weights[batch]).mean()
         return loss
 
     optimiser = torch.optim.AdamW(ranker.parameters(), 1e-2, weight_decay=0.2, fused=True)

@@ -1,10 +1,9 @@
-"""Lexical evidence for one language: sparse linear SVMs over hashed terms, pruned and stored in bytes.
+"""Sparse linear SVMs over one language's hashed terms, pruned and stored in bytes.
 
 Each subclass is told from all the others, and each main group from the others of its subclass.
 """
 
 import math
-import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,12 +17,11 @@ from tqdm import tqdm
 
 from models.classifiers.checkpoints import Arrays, batch_at, steps_for
 from models.classifiers.ensemble.symbols import Symbols, subclass_of
-from models.classifiers.examples import MAIN_GROUP, SUBCLASS, Example, Floats, Sample
+from models.classifiers.ensemble.terms import TermCounts, Vocabulary, count_terms
+from models.classifiers.examples import MAIN_GROUP, SUBCLASS, Example, Floats
 
-TITLE_WEIGHT, CLAIM_WEIGHT, PAIR_WEIGHT = 3.0, 0.4, 0.6
-ENDING_TERMS = 3
-FEWEST_USES, FEWEST_PAIR_USES, MOST_FEATURES = 2, 3, 140_000
-WEIGHT_STEP, IDF_STEP = 1 / 48, 1 / 16
+MOST_FEATURES = 120_000
+WEIGHT_STEP = 1 / 48
 # A secondary symbol is no wrong answer, but rewarding it costs accuracy on the main one.
 SECONDARY = {SUBCLASS: 0.05, MAIN_GROUP: 0.2}
 EPOCHS, BATCH, RATE, DROPOUT, POSITIVE_WEIGHT = 5, 256, 0.65, 0.3, 2.0
@@ -31,63 +29,20 @@ _FEWEST_BATCHES = 4
 _SUBCLASS_SHARE = 0.6  # Of the weights kept.
 
 
-def _hashed(terms: str) -> NDArray[np.uint32]:
-    # Hashes keep an office's words out of the model file.
-    return np.array([zlib.crc32(term) for term in terms.encode().split()], np.uint32)
-
-
-def _counted(sample: Sample) -> tuple[NDArray[np.uint32], Floats]:
-    """A sample's features and their damped counts. The lowest bit marks a pair of adjacent terms."""
-    title, abstract, claims = (_hashed(view) for view in sample.terms)
-    views = [(title, TITLE_WEIGHT), (abstract, 1.0), (claims, CLAIM_WEIGHT)]
-    parts = [(view << 1, weight) for view, weight in views]
-    if sample.language == "zh":
-        # Its terms are pairs already. Its title ends on the head noun, which says what is claimed.
-        parts.append(((title[-ENDING_TERMS:] * np.uint32(0x85EBCA6B)) << 1, 1.0))
-    else:
-        parts += [
-            (((view[:-1] * np.uint32(0x9E3779B1) + view[1:]) << 1) | 1, weight) for view, weight in views
-        ]
-    features, places = np.unique(np.concatenate([part for part, _ in parts]), return_inverse=True)
-    counts = np.bincount(places, np.repeat([weight for _, weight in parts], [len(part) for part, _ in parts]))
-    damped = np.log1p(counts) * np.where(features & 1, PAIR_WEIGHT, 1)
-    return features.astype(np.uint32), damped.astype(np.float32)
-
-
-def _rows(
-    counted: Sequence[tuple[NDArray[np.uint32], Floats]], features: NDArray[np.uint32], idf: Floats
-) -> sparse.csr_array:
-    """Unit TF-IDF rows over the known features."""
-    columns, values = [], []
-    for found, counts in counted:
-        places = np.searchsorted(features, found).clip(max=len(features) - 1)
-        known = features[places] == found
-        row = counts[known] * idf[places[known]]
-        columns.append(places[known].astype(np.int32))
-        values.append(row / max(np.sqrt(row @ row), np.float32(1e-9)))
-    starts = np.cumsum([0, *map(len, columns)], dtype=np.int32)
-    return sparse.csr_array(
-        (np.concatenate(values), np.concatenate(columns), starts), shape=(len(counted), len(features))
-    )
-
-
 @dataclass
 class TermSvm:
-    features: NDArray[np.uint32]
-    idf: Floats
+    vocabulary: Vocabulary
     weights: sparse.csr_array  # Features by symbols.
     bias: Floats  # Minus infinity for a symbol that this language never met.
 
-    def margins(self, samples: Sequence[Sample]) -> Floats:
+    def margins(self, counts: Sequence[TermCounts]) -> Floats:
         """Samples by symbols. A main group's margin compares only with those of its own subclass."""
-        rows = _rows([_counted(sample) for sample in samples], self.features, self.idf)
-        margins: Floats = (rows @ self.weights).toarray() + self.bias
+        margins: Floats = (self.vocabulary.rows(counts) @ self.weights).toarray() + self.bias
         return margins
 
     def to_arrays(self) -> Arrays:
         return {
-            "features": self.features,
-            "idf": np.round(self.idf / IDF_STEP).astype(np.uint8),
+            **self.vocabulary.to_arrays(),
             "sizes": np.diff(self.weights.indptr).astype(np.min_scalar_type(len(self.bias))),
             "symbols": self.weights.indices.astype(np.min_scalar_type(len(self.bias))),
             "weights": np.round(self.weights.data / WEIGHT_STEP).astype(np.int8),
@@ -101,7 +56,7 @@ class TermSvm:
             (arrays["weights"] * np.float32(WEIGHT_STEP), arrays["symbols"].astype(np.int32), starts),
             shape=(len(arrays["features"]), len(arrays["bias"])),
         )
-        return cls(arrays["features"], arrays["idf"] * np.float32(IDF_STEP), weights, arrays["bias"])
+        return cls(Vocabulary.from_arrays(arrays), weights, arrays["bias"])
 
 
 def _product(rows: sparse.csr_array, dense: torch.Tensor) -> torch.Tensor:
@@ -175,15 +130,11 @@ def _strongest(parts: Sequence[_Entries], uses: NDArray[Any], most: int) -> _Ent
 
 def train_svm(examples: Sequence[Example], symbols: Symbols, *, most_weights: int) -> Arrays:
     """The arrays of a `TermSvm` for one language's examples; none if they have no word in common."""
-    counted = [_counted(example.sample) for example in examples]
-    features, uses = np.unique(np.concatenate([found for found, _ in counted]), return_counts=True)
-    common = np.flatnonzero(uses >= np.where(features & 1, FEWEST_PAIR_USES, FEWEST_USES))
-    common = np.sort(common[np.argsort(-uses[common], kind="stable")[:MOST_FEATURES]])
-    if not len(common):
+    counted = [count_terms(example.sample) for example in examples]
+    vocabulary, uses = Vocabulary.fit(counted, MOST_FEATURES)
+    if not len(uses):
         return {}
-    features, uses = features[common], uses[common]
-    idf = (np.round((np.log(len(examples) / uses) + 1) / IDF_STEP) * IDF_STEP).astype(np.float32)
-    rows = _rows(counted, features, idf)
+    rows = vocabulary.rows(counted)
     del counted
 
     rival_sets = defaultdict(
@@ -204,5 +155,5 @@ def train_svm(examples: Sequence[Example], symbols: Symbols, *, most_weights: in
         kept.append(_strongest(groups, uses, most_weights - len(kept[0][0])))
     found, places, weights = map(np.concatenate, zip(*kept, strict=True))
     weights = weights.clip(-127 * WEIGHT_STEP, 127 * WEIGHT_STEP)
-    matrix = sparse.csr_array((weights, (found, places)), shape=(len(features), len(bias)))
-    return TermSvm(features, idf, matrix, bias).to_arrays()
+    matrix = sparse.csr_array((weights, (found, places)), shape=(len(uses), len(bias)))
+    return TermSvm(vocabulary, matrix, bias).to_arrays()

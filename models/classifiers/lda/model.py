@@ -155,7 +155,7 @@ def restore(stored: ModelState) -> LdaClassifier:
     spaces = {}
     for language in stored.facts["topics"]:
         words, rows = json.loads(stored.tensors[f"{language}.lists"].numpy().tobytes())
-        labels = [Labels(tuple(map(tuple, paths)), main_known) for paths, main_known in rows]
+        labels = [Labels(tuple(map(tuple, paths)), *flags) for paths, *flags in rows]
         arrays = {name: stored.tensors[f"{language}.{name}"].numpy() for name in _ARRAYS}
         spaces[language] = TopicSpace(words, labels, **arrays)
     return LdaClassifier(spaces)

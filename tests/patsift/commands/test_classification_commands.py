@@ -1,4 +1,5 @@
 import json
+from itertools import islice
 
 import pytest
 from typer.testing import CliRunner
@@ -6,6 +7,7 @@ from typer.testing import CliRunner
 from models.classifiers.classifier import open_classifier
 from models.store import save_weights
 from patsift.cli import build_app
+from patsift.readers import read_rows
 from patsift.training.labelled import ipc_records, split_records
 from schemas.errors import InvalidInputError, ModelError
 from schemas.settings import Settings
@@ -50,9 +52,11 @@ def test_each_method_trains_saves_loads_and_is_scored(method, office, home, monk
     )
     monkeypatch.setenv("PATSIFT_CLASSIFIER", method)
     levels = scores(office, "test.jsonl")["levels"]
-    assert list(levels) == ["section", "class", "subclass", "main_group"]
+    assert list(levels) == ["section", "class", "subclass", "main_group", "subgroup"]
     assert levels["subclass"]["top1"] >= 0.9
     assert levels["main_group"]["top1"] >= 0.75
+    if method in ("default", "lda"):  # The others stop at main groups.
+        assert levels["subgroup"]["top1"] >= 0.75
     stem = "classifier" if method == "default" else f"classifier-{method}"
     assert [path.name for path in (home / "models").iterdir()] == [f"{stem}.safetensors"]
 
@@ -76,8 +80,8 @@ def test_a_worse_default_does_not_replace_the_present_one(office, home):
     before = (home / "models/classifier.safetensors").read_bytes()
     # The records held out are right, and all that it learns from is wrong.
     events = coded_patents(60, 2)
-    held = {record.document.key for record in split_records(ipc_records(events))[1]}
-    wrong = [{"ipc": [f"C0{row % 7 + 1}B1/00"]} for row in range(60)]
+    held = {record.document.key for record in split_records(ipc_records(events), 1000)[1]}
+    wrong = [{"ipc": [f"C07{'BCDFGHJ'[row % 7]}"]} for row in range(60)]
     spoilt = [one if one.key in held else one.model_copy(update=wrong[row]) for row, one in enumerate(events)]
     assert "stays in use" in patsift("train", "classifier", write_events(office / "spoilt.jsonl", spoilt))
     assert (home / "models/classifier.safetensors").read_bytes() == before
@@ -88,10 +92,10 @@ def test_a_killed_default_keeps_its_finished_stages(office, monkeypatch):
         raise RuntimeError("killed")
 
     with monkeypatch.context() as patch, pytest.raises(RuntimeError, match="killed"):
-        patch.setattr("models.classifiers.ensemble.training.train_ranker", killed)
+        patch.setattr("patsift.training.classifier.calibrate", killed)
         patsift("train", "classifier", "train.jsonl", "--output", "mine.safetensors")
-    for stage in ("train_svm", "train_dense"):
-        monkeypatch.setattr(f"models.classifiers.ensemble.training.{stage}", killed)
+    for stage in ("train_svm", "train_profiles", "train_dense"):
+        monkeypatch.setattr(f"models.classifiers.ensemble.sources_training.{stage}", killed)
     monkeypatch.setattr("models.encoder.Encoder.embed", killed)
     assert "Saved mine.safetensors" in patsift(
         "train", "classifier", "train.jsonl", "--output", "mine.safetensors"
@@ -148,3 +152,22 @@ def test_a_classifier_that_cannot_be_used_is_refused_with_the_fix(home, tmp_path
     for choice, cause in causes.items():
         with pytest.raises(ModelError, match=cause):
             open_classifier(Settings(classifier=str(choice)), "any")
+
+
+def test_records_with_only_retired_symbols_are_counted_and_not_scored(office):
+    rows = [{"id": code, "title": "x", "ipc": [code]} for code in ("A47J27/21", "H01L29/78")]
+    write_rows(office / "answers.jsonl", rows)
+    write_rows(office / "run.jsonl", [{"id": row["id"], "classification": {}} for row in rows])
+    report = patsift("evaluate", "classification", "answers.jsonl", "--results", "run.jsonl")
+    assert "1 records have no right answer in the current IPC" in report
+
+
+@pytest.mark.parametrize(("language", "subclass", "subgroup"), [("zh", 0.6, 0.05), ("en", 0.6, 0.05)])
+def test_the_shipped_model_keeps_its_scores_on_patents_it_never_saw(
+    language, subclass, subgroup, shared_data, home, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    write_rows(tmp_path / "dev.jsonl", islice(read_rows(shared_data / language / "dev.jsonl.gz"), 150))
+    levels = scores(tmp_path, "dev.jsonl")["levels"]
+    assert levels["subclass"]["top1"] >= subclass
+    assert levels["subgroup"]["top5"] >= subgroup

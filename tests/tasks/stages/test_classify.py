@@ -5,15 +5,17 @@ from contextlib import closing
 import pytest
 
 from models.classifiers.classifier import open_classifier
-from models.classifiers.ensemble.candidates import NEIGHBOUR_COUNTS
 from models.encoder import embedding_text
 from patsift.training.labelled import fill_vectors, ipc_records, split_records
 from patsift.training.neighbourhood import with_known_neighbours
 from schemas.event import Event
+from schemas.patents import scheme
 from schemas.settings import Settings
 from search import open_index
 from search.document import make_document
-from tasks.stages.classify import classify, with_neighbours
+from search.prior_art.retrieval import retrieve
+from search.storage.removal import erase_documents
+from tasks.stages.classify import classify, find_neighbours, sample_of, with_neighbours
 from tests.support.classifiers import coded_patents
 
 BATTERIES = [
@@ -28,8 +30,8 @@ BATTERIES = [
         abstract="电解液含有硼酸酯添加剂，在正极表面成膜，提高电池的循环寿命。",
     ),
 ]
-# No edition of the IPC has this subclass.
-NEW_SYMBOL = "H97Z7/00"
+# Electrolytes for capacitors: near to batteries, and not what their words say.
+NEW_SYMBOL = "H01G11/64"
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +48,17 @@ def classifier(loaded_pipeline):
     return loaded_pipeline.classifier
 
 
-def lookalikes(count=8, **fields):
+def neighbours_of(pipeline, filings):
+    return find_neighbours(
+        pipeline.index, filings, retrieve(pipeline.index, filings, idf=pipeline.reranker.idf)
+    )
+
+
+def classified(pipeline, filings, classifier=None):
+    return classify(classifier or pipeline.classifier, filings, neighbours_of(pipeline, filings))
+
+
+def lookalikes(count=12, **fields):
     base = BATTERIES[0].model_dump()
     return [
         Event(
@@ -59,38 +71,82 @@ def lookalikes(count=8, **fields):
 
 
 def test_the_shipped_default_was_trained_for_the_shipped_encoder(classifier):
-    assert classifier.method.neighbour_counts == NEIGHBOUR_COUNTS
+    assert classifier.method.neighbour_counts.by_vector
 
 
-def test_an_empty_index_still_gives_three_symbols_at_each_level(embedded_pipeline, classifier, documents):
+def test_an_empty_index_still_gives_three_symbols_at_each_level(embedded_pipeline, documents):
     events = [*BATTERIES, Event(id="claim", claims=["1. A zzqx."]), Event(id="greek", title="Ωμέγα")]
-    results = classify(embedded_pipeline.index, classifier, documents(events, "pending"))
+    results = classified(embedded_pipeline, documents(events, "pending"))
     assert [result.subclass[0].symbol for result in results[:2]] == ["H01M", "H01M"]
     assert [result.routing for result in results[2:]] == ["review", "review"]
     for result in results:
         assert min(map(len, (result.section, result.class_, result.subclass, result.main_group))) >= 3
+        assert len(result.subgroup) == 5
+    assert [result.main_group[0].symbol for result in results[:2]] == ["H01M10/00"] * 2
 
 
-def test_loading_patents_teaches_a_symbol_that_training_never_met(pipeline, classifier, documents):
-    # Published after the filing: a date makes no difference to a label.
+def test_the_description_tells_what_a_vague_abstract_does_not(embedded_pipeline, documents):
+    vague = {"id": "vague", "title": "Improved unit", "abstract": "A unit has a first and a second part."}
+    field = "This relates to beekeeping: a beehive with honeycomb frames, where bees store honey."
+    filings = documents([Event(**vague), Event(**vague, description=[field])], "pending")
+    without, with_description = classified(embedded_pipeline, filings)
+    assert "A01K" not in [one.symbol for one in without.subclass]
+    assert "A01K" in [one.symbol for one in with_description.subclass]
+
+
+def test_an_old_filing_learns_from_later_patents_and_names_them(pipeline, documents):
+    # Retrieval finds none of them, since they cannot be cited against it.
     pipeline.index.write(documents(lookalikes(publication_date="2030-01-01")))
-    filing = BATTERIES[0].model_copy(
-        update={"filing_date": lookalikes(1, filing_date="2020-01-01")[0].filing_date}
-    )
-    [result] = classify(pipeline.index, classifier, documents([filing], "pending"))
-    # Its own words say H01M beyond doubt, so the new symbol need only stand beside that.
+    filing = Event(**BATTERIES[0].model_dump() | {"filing_date": "2020-01-01"})
+    [result] = classified(pipeline, documents([filing], "pending"))
+    # Its own words say H01M beyond doubt, so the neighbours' symbol need only stand beside that.
     assert {one.symbol for one in result.subclass[:2]} == {"H01M", NEW_SYMBOL[:4]}
-    assert NEW_SYMBOL in [one.symbol for one in result.main_group[:3]]
+    named = {one.symbol: one.nearest for one in result.subgroup if one.nearest}
+    assert list(named) == [NEW_SYMBOL]
+    assert len(named[NEW_SYMBOL]) == 3
+    assert set(named[NEW_SYMBOL]) <= {event.id for event in lookalikes()}
 
 
-def test_own_codes_kin_and_unpublished_filings_feed_no_suggestion(embedded_pipeline, classifier, documents):
+def test_no_search_is_made_when_retrieval_found_enough(embedded_pipeline, documents):
+    embedded_pipeline.index.write(documents(lookalikes()))
+    filings = documents(BATTERIES[:1], "pending")
+    retrieved = retrieve(embedded_pipeline.index, filings, idf=embedded_pipeline.reranker.idf)
+    [lists] = find_neighbours(None, filings, retrieved)
+    assert (len(lists.by_vector), len(lists.by_words)) == (12, 12)
+
+
+def test_neighbours_retired_symbols_are_neither_suggested_nor_routed(embedded_pipeline, documents):
+    transistor = {
+        "title": "Field-effect transistor with a trench gate",
+        "abstract": "A MOSFET has a source, a drain and a gate oxide in a trench of the substrate.",
+    }
+    embedded_pipeline.index.write(documents(lookalikes(**transistor, ipc=["H01L29/78"])))
+    [result] = classified(embedded_pipeline, documents([Event(id="new", **transistor)], "pending"))
+    levels = (result.subclass, result.main_group, result.subgroup, result.secondary)
+    assert all(scheme.is_current(one.symbol) for level in levels for one in level)
+    assert (result.subclass[0].symbol, result.routing) == ("H10D", "review")
+
+
+def test_an_erased_patent_is_no_longer_named_beside_a_symbol(pipeline, documents):
+    # They are later than the filing, so only its classification names them.
+    later = documents(lookalikes(publication_date="2030-01-01"))
+    pipeline.index.write(later)
+    [outcome] = pipeline.process([Event(**BATTERIES[0].model_dump() | {"filing_date": "2020-01-01"})])
+    named = outcome.result.classification.nearest_ids
+    [gone, *_] = (document for document in later if document.event.id in named)
+    erase_documents(pipeline.index, [gone.summary])
+    [stored] = pipeline.index.get([("pending", BATTERIES[0].key)]).values()
+    assert stored.result.classification.nearest_ids == named - {gone.event.id}
+
+
+def test_own_codes_kin_and_unpublished_filings_feed_no_suggestion(embedded_pipeline, documents):
     index = embedded_pipeline.index
-    [alone] = classify(index, classifier, documents(BATTERIES[:1], "pending"))
+    [alone] = classified(embedded_pipeline, documents(BATTERIES[:1], "pending"))
     [declaring] = documents([BATTERIES[0].model_copy(update={"ipc": [NEW_SYMBOL], "family_id": "F"})])
     index.write(
         [declaring, *documents(lookalikes(3, family_id="F")), *documents(lookalikes()[3:], "pending")]
     )
-    [result] = classify(index, classifier, [declaring])
+    [result] = classified(embedded_pipeline, [declaring])
     assert result == alone.model_copy(update={"declared": [NEW_SYMBOL]})
 
 
@@ -99,20 +155,22 @@ def test_another_encoders_vectors_are_not_used_and_that_is_said(embedded_pipelin
     assert classifier.name.endswith("words-only")
     assert "patsift train classifier" in caplog.text
     filings = documents(BATTERIES, "pending")
+    lists = neighbours_of(embedded_pipeline, filings)
     for filing in filings:
         filing.vector = filing.vector[:7]
-    results = classify(embedded_pipeline.index, classifier, filings)
+    results = classify(classifier, filings, lists)
     assert [result.subclass[0].symbol for result in results] == ["H01M", "H01M"]
 
 
 def test_training_sees_the_neighbours_that_the_index_would_give(embedded_pipeline, documents):
-    events = coded_patents(31)
+    events = coded_patents(16)
     records = [
         one._replace(document=found)
         for one, found in zip(ipc_records(events), documents(events), strict=True)
     ]
     embedded_pipeline.index.write([record.document for record in records[1:]])
-    [real] = with_neighbours(embedded_pipeline.index, [records[0].document], NEIGHBOUR_COUNTS)
+    lists = neighbours_of(embedded_pipeline, [records[0].document])
+    [real] = with_neighbours([sample_of(records[0].document)], lists, embedded_pipeline.classifier)
     [(simulated, _)] = with_known_neighbours(records[:1], records[1:], [1.0])[1.0]
     assert [one.score for one in simulated.by_vector] == pytest.approx(
         [one.score for one in real.by_vector], abs=0.01
@@ -126,7 +184,7 @@ def test_no_kin_of_a_held_out_record_is_learned_from():
         one.model_copy(update={"family_id": f"F{row // 2}"}) for row, one in enumerate(coded_patents(50))
     ]
     rest, held = (
-        {one.document.event.family_id for one in part} for part in split_records(ipc_records(events))
+        {one.document.event.family_id for one in part} for part in split_records(ipc_records(events), 10)
     )
     assert held
     assert rest.isdisjoint(held)
