@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import TypeVar
+
+Value = TypeVar("Value", bound=str)
 
 # Beside a document's own fields, a filter may name these two.
 TERMS = "terms"  # A keyword field that holds the terms of every view.
@@ -75,3 +78,16 @@ class Not:
 
 Filter = OneOf | Between | Phrase | Followed | AllOf | AnyOf | Not
 EVERYTHING = AllOf()
+
+
+def possible_values(where: Filter, field: str, values: Sequence[Value]) -> list[Value]:
+    """Of the values of a field that has one for each document, those that the filter does not rule out."""
+    match where:
+        case OneOf(name, wanted) if name == field:
+            return [value for value in values if value in wanted]
+        case Not(OneOf(name, unwanted)) if name == field:
+            return [value for value in values if value not in unwanted]
+        case AllOf(parts):
+            for part in parts:
+                values = possible_values(part, field, values)
+    return list(values)

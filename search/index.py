@@ -14,6 +14,8 @@ from search.filters import EVERYTHING, RECENCY, Filter
 DEEPEST_MATCH = 10_000
 MOST_QUERY_TERMS = 512
 FACET_SIZE = 200
+# BM25's constants, in Lucene and in tantivy.
+K1, B = 1.2, 0.75
 
 
 class Sort(NamedTuple):

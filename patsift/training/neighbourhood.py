@@ -15,7 +15,7 @@ from models.classifiers.examples import Example, Neighbour
 from patsift.training.labelled import Record
 from schemas.batches import batched
 from schemas.patents.timing import cutoff_of
-from search.embedded.postings import K1, B
+from search.index import K1, B
 from search.prior_art.retrieval import query_terms
 from search.prior_art.rules import citable_from
 

@@ -1,5 +1,6 @@
-"""The embedded index's folder: a catalogue of generations and records, and one file for each generation."""
+"""The embedded index's folder: a catalogue of generations and records, and the files of each generation."""
 
+import shutil
 import sqlite3
 import threading
 from functools import partial
@@ -81,7 +82,11 @@ class EmbeddedBackend(EmbeddedRecords):
         with self._catalogue.transaction(write=True) as sql:
             listed = {self._path(name).stem for name in _names(sql)}
             for path in self._folder.glob("documents-*"):
-                if path.stem not in listed:
+                if path.stem in listed:
+                    continue
+                if path.is_dir():
+                    shutil.rmtree(path, ignore_errors=True)
+                else:
                     path.unlink(missing_ok=True)
 
 

@@ -51,6 +51,11 @@ class Database:
                 self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield self._connection
 
+    def empty_log(self) -> None:
+        """Drop the earlier versions of pages that the write-ahead log still holds."""
+        with self.lock, self._translated_errors():
+            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         with self.lock:
             self._closed = True

@@ -1,158 +1,160 @@
-"""Queries on the embedded index. Each in-memory copy is loaded when a query first needs it."""
+"""Answers queries from the search files, with rows for the store to look up."""
 
-import sqlite3
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, reduce
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import tantivy
 from numpy.typing import NDArray
 
-from search.document import Side
-from search.embedded.columns import Columns, Mask, Rows
-from search.embedded.postings import Postings
-from search.embedded.vectors import Vectors
-from search.embedded.vocabulary import Vocabulary
-from search.entries import pack_vector, unpack_summary
-from search.filters import RECENCY, TERMS, AllOf, AnyOf, Between, Filter, Not, OneOf
-from search.index import FACET_SIZE, Match, Query
+from schemas.batches import batched
+from schemas.errors import InvalidInputError
+from search.document import SIDES, Side
+from search.embedded.queries import bm25, compile_filter, needs_positions, one_of, within
+from search.embedded.schema import IS_LIVE, ROW, SCHEMA, WHOLE, Corpus, order_field, row_in
+from search.embedded.search_files import SearchFiles
+from search.embedded.vectors import LANGUAGES
+from search.entries import pack_vector
+from search.filters import AllOf, Filter, OneOf, possible_values
+from search.index import DEEPEST_MATCH, FACET_SIZE, Query
 
-Scores = NDArray[Any]
+Scored = list[tuple[int, float]]  # Rows with their scores, best first.
 
 # Bounds the queries times rows that are scored at once, and so the memory that a batch takes.
-_MOST_CELLS = 16_000_000
+_MAX_CELLS = 16_000_000
+_LIVE = tantivy.Query.term_query(SCHEMA, IS_LIVE, True, "basic")
 
 
 class Searcher:
-    def __init__(self, vocabulary: Vocabulary, dimensions: int) -> None:
-        self._dimensions = dimensions
-        self._columns = Columns()
-        self._postings = Postings(vocabulary)
-        self._vectors = Vectors(dimensions)
+    def __init__(self, files: SearchFiles, dimensions: int) -> None:
+        self._searchers, self._vectors, self._dimensions = files.searchers, files.vectors, dimensions
 
-    def search(self, sql: sqlite3.Connection, queries: Sequence[Query]) -> list[list[Match]]:
-        answers = []
-        for query, (mask, scores) in zip(queries, self._evaluate(sql, queries), strict=True):
-            rows = _best(mask, scores, query.size)
-            summaries = map(unpack_summary, map(self._columns.summaries.__getitem__, rows.tolist()))
-            is_scored = query.terms is not None or query.vector is not None
-            answers.append(
-                list(map(Match, summaries, scores[rows].tolist() if is_scored else [0.0] * len(rows)))
-            )
-        return answers
+    def search(self, queries: Sequence[Query]) -> list[Scored]:
+        answers: dict[int, Scored] = {}
+        # A filing asks several times with one vector, under different filters.
+        by_vector: dict[bytes, list[int]] = {}
+        for place, query in enumerate(queries):
+            if query.vector is None:
+                answers[place] = self._best(query, query.size)
+                continue
+            packed, where = pack_vector(query.vector, self._dimensions), self._compile(query)
+            count = self._count(where)
+            # Fetching the rows that pass costs less than checking enough of the nearest.
+            if count * count <= query.size * len(self._vectors):
+                rows = np.array(self._rows(where, count), np.intp)
+                answers[place] = _highest(rows, self._vectors.cosines([packed], rows)[0], query.size)
+            else:
+                by_vector.setdefault(packed, []).append(place)
+        for vectors in batched(by_vector, max(_MAX_CELLS // max(len(self._vectors), 1), 1)):
+            for packed, cosines in zip(vectors, self._vectors.cosines(vectors), strict=True):
+                answers |= {place: self._nearest(queries[place], cosines) for place in by_vector[packed]}
+        return [answers[place] for place in range(len(queries))]
 
     def browse(
-        self, sql: sqlite3.Connection, query: Query, offset: int, facets: Sequence[str]
+        self, query: Query, offset: int, facets: Sequence[str]
     ) -> tuple[list[int], int, dict[str, dict[str, int]]]:
         """The rows of one page, the total, and the facets."""
-        [(mask, scores)] = self._evaluate(sql, [query])
-        rows = _best(mask, scores, offset + query.size)
-        counts = {name: self._columns.keywords[name].largest_counts(mask, FACET_SIZE) for name in facets}
-        return rows[offset:].tolist(), int(mask.sum()), counts
+        rows = [row for row, _ in self._best(query, offset + query.size)[offset:]] if query.size else []
+        matching = self._compile(query)
+        if not facets:
+            return rows, self._count(matching), {}
+        # Segments are counted apart, so more values are asked for than are wanted.
+        counts = self._facets(matching, ["side", *facets], 5 * FACET_SIZE)
+        largest = {name: dict(list(counts[name].items())[:FACET_SIZE]) for name in facets}
+        return rows, sum(counts["side"].values()), largest
 
-    def cross_count(
-        self, sql: sqlite3.Connection, rows: str, columns: str, query: Query
-    ) -> dict[tuple[str, str], int]:
-        [(mask, _)] = self._evaluate(sql, [query])
-        return self._columns.keywords[rows].cross_count(self._columns.keywords[columns], mask)
-
-    def select(self, sql: sqlite3.Connection, where: Filter, sides: Sequence[Side]) -> Rows:
-        """The rows that pass the filter, tombstones too."""
-        self._columns.catch_up(sql)
-        return np.flatnonzero(self._compiler(sql)(where) & self._columns.on(sides))
-
-    def _evaluate(self, sql: sqlite3.Connection, queries: Sequence[Query]) -> Iterator[tuple[Mask, Scores]]:
-        """For each query, the rows that match, and what to order them by."""
-        columns = self._columns
-        columns.catch_up(sql)
-        step = max(_MOST_CELLS // len(columns), 1)
-        for start in range(0, len(queries), step):
-            batch, compile_filter = queries[start : start + step], self._compiler(sql)
-            masks = [compile_filter(query.where) & columns.on(query.sides) & columns.live for query in batch]
-            scores = self._term_scores(sql, batch, masks) | self._vector_scores(sql, batch, masks)
-            for place, mask in enumerate(masks):
-                yield mask, scores[place] if place in scores else columns.dates[RECENCY]
-
-    def _term_scores(
-        self, sql: sqlite3.Connection, queries: Sequence[Query], masks: list[Mask]
-    ) -> dict[int, Scores]:
-        groups: dict[frozenset[Side], dict[int, Any]] = defaultdict(dict)
-        for place, query in enumerate(queries):
-            if query.terms is not None:
-                groups[frozenset(query.sides)][place] = query.terms
-        scores: dict[int, Scores] = {}
-        for sides, group in groups.items():
-            self._postings.catch_up(sql, len(self._columns))
-            found = self._postings.scores(sql, list(group.values()), self._columns.on(list(sides)))
-            scores.update(zip(group, found, strict=True))
-        for place, score in scores.items():
-            masks[place] &= score > 0
-        return scores
-
-    def _vector_scores(
-        self, sql: sqlite3.Connection, queries: Sequence[Query], masks: list[Mask]
-    ) -> dict[int, Scores]:
-        packed = {
-            place: pack_vector(query.vector, self._dimensions)
-            for place, query in enumerate(queries)
-            if query.vector is not None
+    def cross_count(self, rows: str, columns: str, query: Query) -> dict[tuple[str, str], int]:
+        matching = self._compile(query)
+        return {
+            (row, column): count
+            for column in self._facets(matching, [columns], DEEPEST_MATCH)[columns]
+            for row, count in self._facets(
+                within(matching, one_of(columns, [column])), [rows], 6 * DEEPEST_MATCH
+            )[rows].items()
         }
-        if not packed:
-            return {}
-        self._vectors.catch_up(sql, len(self._columns))
-        present = self._vectors.present
-        for place in packed:
-            masks[place] &= present
-        # A filing asks several times with one vector, under different filters.
-        distinct = list(set(packed.values()))
-        wanted = reduce(np.logical_or, (masks[place] for place in packed))
-        cosines = dict(zip(distinct, self._vectors.cosines(distinct, wanted), strict=True))
-        return {place: cosines[vector] for place, vector in packed.items()}
 
-    def _mask_of(self, rows: Rows) -> Mask:
-        mask = np.zeros(len(self._columns), np.bool_)
-        mask[rows] = True
-        return mask
+    def select(self, where: Filter, sides: Sequence[Side]) -> list[int]:
+        """The rows that pass the filter, tombstones too."""
+        matching = compile_filter(AllOf([where, OneOf("side", sides)]))
+        return sorted(self._rows(matching, self._count(matching)))
 
-    def _compiler(self, sql: sqlite3.Connection) -> Callable[[Filter], Mask]:
-        """Turns filters into masks, working out once the conditions that a batch shares."""
-        columns = self._columns
-        nothing = np.zeros(len(columns), np.bool_)
+    def _compile(self, query: Query) -> tantivy.Query:
+        sides = [] if set(query.sides) == set(SIDES) else [OneOf("side", query.sides)]
+        where = within(compile_filter(AllOf([*sides, query.where])), _LIVE)
+        return where if query.terms is None else within(bm25(query.terms), where)
 
-        @cache
-        def one_of(field: str, values: tuple[str, ...]) -> Mask:
-            if field != TERMS:
-                return self._mask_of(columns.keywords[field].rows_with(values))
-            self._postings.catch_up(sql, len(columns))
-            return self._mask_of(self._postings.rows_with(sql, values))
+    def _best(self, query: Query, size: int) -> Scored:
+        corpus = _corpus_of(query)
+        order = order_field(query.sort) if query.terms is None else None
+        hits = self._search(self._compile(query), size, order, corpus).hits
+        if order:
+            return [(row_in(value), 0.0) for value, _ in hits]
+        rows: list[Any] = self._searchers[corpus].fast_field_values(ROW, [address for _, address in hits])
+        return [(row, score) for row, (score, _) in zip(rows, hits, strict=True)]
 
-        return lambda where: _compile(where, one_of, columns, nothing)
+    def _nearest(self, query: Query, cosines: NDArray[np.float32]) -> Scored:
+        """Check the nearest rows against the filter, more each time, until enough have passed."""
+        where = self._compile(query)
+        rows = self._vectors.rows_in(possible_values(query.where, "language", LANGUAGES))
+        checked = 2 * query.size
+        while True:
+            nearest = (
+                rows[np.argpartition(-cosines[rows], checked)[:checked]] if checked < len(rows) else rows
+            )
+            passed = np.array(self._rows(within(one_of(ROW, nearest.tolist()), where), len(nearest)), np.intp)
+            if len(passed) >= query.size or len(nearest) == len(rows):
+                return _highest(passed, cosines[passed], query.size)
+            checked = int(checked * min(1.5 * query.size / max(len(passed), 1), 8))
+
+    def _rows(self, matching: tantivy.Query, most: int) -> list[int]:
+        return [row for row, _ in self._search(matching, most, order_by_field=ROW).hits]
+
+    def _count(self, matching: tantivy.Query) -> int:
+        with _refusing_costly_queries():
+            return int(self._searchers[WHOLE].search(matching, 1, count=True, order_by_field=ROW).count)  # type: ignore[attr-defined]
+
+    def _search(
+        self, matching: tantivy.Query, size: int, order_by_field: str | None, corpus: Corpus = WHOLE
+    ) -> tantivy.SearchResult:
+        with _refusing_costly_queries():
+            return self._searchers[corpus].search(
+                matching, max(size, 1), count=False, order_by_field=order_by_field
+            )
+
+    def _facets(self, matching: tantivy.Query, names: Sequence[str], size: int) -> dict[str, dict[str, int]]:
+        """For each field, its commonest values with their counts, the largest first."""
+        with _refusing_costly_queries():
+            found = self._searchers[WHOLE].aggregate(
+                matching, {name: {"terms": {"field": name, "size": size}} for name in names}
+            )
+        buckets = {
+            name: sorted(found[name]["buckets"], key=lambda one: (-one["doc_count"], one["key"]))
+            for name in names
+        }
+        return {name: {one["key"]: one["doc_count"] for one in buckets[name]} for name in names}
 
 
-def _compile(
-    where: Filter, one_of: Callable[[str, tuple[str, ...]], Mask], columns: Columns, nothing: Mask
-) -> Mask:
-    match where:
-        case OneOf(field, values):
-            return one_of(field, tuple(values))
-        case Between(field, first, last):
-            return columns.between(field, first, last)
-        case Not(part):
-            return ~_compile(part, one_of, columns, nothing)
-        case AllOf(parts):
-            return reduce(np.logical_and, (_compile(p, one_of, columns, nothing) for p in parts), ~nothing)
-        case AnyOf(parts):
-            return reduce(np.logical_or, (_compile(p, one_of, columns, nothing) for p in parts), nothing)
-        case _:
-            raise NotImplementedError(type(where).__name__)
+def _corpus_of(query: Query) -> Corpus:
+    if query.terms is None or needs_positions(query.where):
+        return WHOLE
+    return Corpus(query.terms_field, published_only="pending" not in query.sides)
 
 
-def _best(mask: Mask, scores: Scores, size: int) -> Rows:
-    """The highest scoring rows in order. Ties go to the earlier row, so that pages never overlap."""
-    rows = np.flatnonzero(mask)
-    values = scores[rows]
-    if 0 < size < len(rows):
-        kept = np.flatnonzero(values >= np.partition(values, -size)[-size])
-        rows, values = rows[kept], values[kept]
-    return rows[np.argsort(-values, kind="stable")[:size]]
+def _highest(rows: NDArray[np.intp], cosines: NDArray[np.float32], size: int) -> Scored:
+    """Ties go to the earlier row."""
+    order = np.lexsort((rows, -cosines))
+    best = order[~np.isnan(cosines[order])][:size]
+    return list(zip(rows[best].tolist(), cosines[best].tolist(), strict=True))
+
+
+@contextmanager
+def _refusing_costly_queries() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if "expansions" not in str(error):
+            raise
+        raise InvalidInputError(
+            "A truncated word matches too many words. Give more of its letters."
+        ) from None

@@ -1,48 +1,66 @@
-"""Exact cosines, from vectors that stay one byte a dimension in memory."""
+"""Exact cosines, from a file that holds each row's vector at one byte a dimension."""
 
-import sqlite3
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from search.embedded.columns import Mask, grown, pages_since
+from schemas.text.normalise import Language
 
+LANGUAGES: tuple[Language, ...] = get_args(Language)
 # Small enough that a block is still in the processor's cache after it is widened to floats.
 _BLOCK = 1024
 
 
 class Vectors:
-    def __init__(self, dimensions: int) -> None:
-        self._seen = 0
-        self._matrix = np.zeros((0, dimensions), np.int8)
-        self._norms = np.zeros(0, np.float32)
+    def __init__(self, path: Path, dimensions: int) -> None:
+        self._path = path
+        # A row with no vector has length 0.
+        self._record = np.dtype([("vector", "i1", dimensions), ("length", "<f4"), ("language", "u1")])
+        self._records: NDArray[Any] = np.zeros(0, self._record)
+        self._rows: dict[Language, NDArray[np.intp]] = {}
+        path.touch(mode=0o600)
 
-    @property
-    def present(self) -> Mask:
-        return self._norms > 0
+    def write(self, vectors: Iterable[tuple[int, bytes | None, Language]]) -> None:
+        """Set each row's vector, or clear it."""
+        with self._path.open("r+b") as file:
+            for row, packed, language in vectors:
+                record = np.zeros((), self._record)
+                if packed:
+                    vector = np.frombuffer(packed, np.int8)
+                    record[()] = vector, np.linalg.norm(vector), LANGUAGES.index(language)
+                file.seek(row * self._record.itemsize)
+                file.write(record.tobytes())
+            file.flush()
+            os.fsync(file.fileno())
 
-    def catch_up(self, sql: sqlite3.Connection, length: int) -> None:
-        if length > len(self._matrix):
-            self._matrix = grown(self._matrix, length + length // 8)
-        self._norms = grown(self._norms, length)
-        absent = bytes(self._matrix.shape[1])
-        for seen, rows, vectors in pages_since(sql, "features", "vector", self._seen):
-            page = np.frombuffer(b"".join(vector or absent for vector in vectors), np.int8)
-            self._matrix[rows] = page = page.reshape(len(rows), -1)
-            self._norms[rows] = np.sqrt(np.einsum("ij,ij->i", page, page, dtype=np.int32))
-            self._seen = seen
+    def reload(self) -> None:
+        if self._path.stat().st_size:
+            self._records = np.asarray(np.memmap(self._path, self._record, mode="r"))
+        self._rows = {}
 
-    def cosines(self, packed: Sequence[bytes], wanted: Mask) -> NDArray[np.float32]:
-        """One line for each query vector, with a cosine at least for every wanted row."""
+    def rows_in(self, languages: Sequence[Language]) -> NDArray[np.intp]:
+        """The rows that have a vector, of a text in one of these languages."""
+        for language in set(languages) - self._rows.keys():
+            is_in = self._records["language"] == LANGUAGES.index(language)
+            self._rows[language] = np.flatnonzero(is_in & (self._records["length"] > 0))
+        return np.concatenate([np.zeros(0, np.intp), *(self._rows[language] for language in languages)])
+
+    def cosines(self, packed: Sequence[bytes], rows: NDArray[np.intp] | None = None) -> NDArray[np.float32]:
+        """One line for each query vector, with its cosine to these rows or to all. No vector gives NaN."""
         # Whole numbers multiply exactly, so a score does not depend on the other queries in its batch.
         queries = np.frombuffer(b"".join(packed), np.int8).reshape(len(packed), -1).astype(np.float32)
-        length = len(self._norms)
-        cosines = np.zeros((len(packed), length), np.float32)
-        for start in range(0, length, _BLOCK):
-            block = slice(start, min(start + _BLOCK, length))
-            if wanted[block].any():
-                np.matmul(queries, self._matrix[block].astype(np.float32).T, out=cosines[:, block])
+        records = self._records if rows is None else self._records[rows]
+        cosines = np.empty((len(packed), len(records)), np.float32)
+        for start in range(0, len(records), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            np.matmul(queries, records["vector"][block].astype(np.float32).T, out=cosines[:, block])
         cosines /= np.linalg.norm(queries, axis=1, keepdims=True)
-        cosines /= np.maximum(self._norms, 1)
+        cosines /= np.where(records["length"] > 0, records["length"], np.nan)
         return cosines
+
+    def __len__(self) -> int:
+        return len(self._records)

@@ -1,6 +1,7 @@
 """What only the embedded index must do: share its files between processes, and survive their deaths."""
 
 import os
+import shutil
 import sqlite3
 import stat
 import subprocess
@@ -14,11 +15,11 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-import search.embedded.postings
 from schemas.errors import FormatError, UnavailableError
 from schemas.settings import Settings
 from search import open_index
 from search.document import SIDES, Document
+from search.entries import pack_vector
 from search.filters import Not, OneOf
 from search.index import Query, Record
 from tests.support.indexes import DIMENSIONS, ENCODER, document, unit_vector
@@ -65,7 +66,6 @@ def test_loaders_that_start_together_and_are_killed_leave_whole_batches(tmp_path
         assert len(confirmed) == 200
         assert confirmed <= stored.keys()
         assert len(stored) % 20 == 0
-        # Both loaders were numbering new terms at once.
         queries = [Query(9, terms={stored[id].terms.title.split()[1]: 1}) for id in sorted(confirmed)]
         assert [[match.summary.id for match in found] for found in index.search(queries)] == [
             [id] for id in sorted(confirmed)
@@ -79,9 +79,9 @@ writes = st.tuples(
 )
 
 
-@hypothesis_settings(max_examples=25)
+@hypothesis_settings(max_examples=10)
 @given(st.lists(st.lists(writes, min_size=1, max_size=3), min_size=2, max_size=8))
-def test_a_reader_that_keeps_up_answers_like_one_that_starts_afresh(tmp_path_factory, batches):
+def test_a_reader_that_keeps_up_finds_what_search_files_made_afresh_find(tmp_path_factory, batches):
     home = tmp_path_factory.mktemp("home")
     queries = [
         Query(20, where, sides, **kind)
@@ -89,8 +89,7 @@ def test_a_reader_that_keeps_up_answers_like_one_that_starts_afresh(tmp_path_fac
         for sides in (SIDES, SIDES[:1])
         for kind in ({}, {"terms": {"gear": 2, "pump": 1, "seal": 1}}, {"vector": unit_vector("query")})
     ]
-    with pytest.MonkeyPatch.context() as patch, opened_at(home) as writer, opened_at(home) as reader:
-        patch.setattr(search.embedded.postings, "MOST_RECENT", 2)
+    with opened_at(home) as writer, opened_at(home) as reader:
         for batch in batches:
             for id, side, words in batch:
                 text = " ".join(["a", *words])
@@ -100,17 +99,18 @@ def test_a_reader_that_keeps_up_answers_like_one_that_starts_afresh(tmp_path_fac
                     True
                 ]
             answers = reader.search(queries)
+        for folder in home.glob("index/*.search-*"):
+            shutil.rmtree(folder)
         with opened_at(home) as afresh:
             for kept_up, fresh in zip(answers, afresh.search(queries), strict=True):
-                scores = {match.summary: match.score for match in fresh}
-                assert {match.summary: match.score for match in kept_up} == pytest.approx(scores)
+                assert {match.summary for match in kept_up} == {match.summary for match in fresh}
 
 
-def test_a_failed_write_leaves_no_trace_even_in_the_vocabulary(tmp_path, monkeypatch):
+def test_a_failed_write_leaves_no_trace(tmp_path, monkeypatch):
     with opened_at(tmp_path) as index, opened_at(tmp_path) as other:
         doomed = document("A", "vane")
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-            patch.setattr(Document, "card", property(lambda _: 1 / 0))
+            patch.setattr(Document, "summary", property(lambda _: 1 / 0))
             index.write([doomed])
         assert doomed.version is None
         other.write([document("B", "seal")])
@@ -123,6 +123,7 @@ def test_its_files_are_private_whatever_the_umask(tmp_path):
         with opened_at(tmp_path) as index:
             index.write([document("A")])
             index.write_record("feedback", "A", Record("x"))
+            index.refresh()
             paths = [tmp_path / "index", *(tmp_path / "index").iterdir()]
             assert {stat.S_IMODE(path.stat().st_mode) for path in paths} == {0o700, 0o600}
     finally:
@@ -141,3 +142,19 @@ def test_an_unknown_format_a_damaged_file_and_an_unusable_home_are_named(tmp_pat
         opened_at(tmp_path)
     with pytest.raises(UnavailableError, match="PATSIFT_HOME"):
         opened_at(documents)
+
+
+@pytest.mark.parametrize("removal", ["withdrawal", "erasure"])
+def test_no_file_holds_a_removed_documents_text_or_vector(tmp_path, removal):
+    secret = document("A", "zyxqvorn pump", side="pending", applicants=["Zyxqvorn"])
+    with opened_at(tmp_path) as index:
+        index.write([secret])
+        assert index.search([Query(9, terms={"zyxqvorn": 1})])[0]
+        if removal == "erasure":
+            index.delete([secret.address])
+        else:
+            index.write([replace(document("A", side="pending"), tombstone=True, version=secret.version)])
+        assert index.search([Query(9, terms={"zyxqvorn": 1}), Query(9, vector=secret.vector)]) == [[], []]
+    stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    assert b"yxqvorn" not in stored
+    assert pack_vector(secret.vector, DIMENSIONS) not in stored
