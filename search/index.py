@@ -41,6 +41,8 @@ class Query:
     sort: Sort = field(default_factory=Sort)
     # What `terms` search: the three views, or the description. Each has its own BM25 statistics.
     terms_field: Literal["terms", "description_terms"] = "terms"
+    # To save work, `search` may pick its candidates by only the first so many of `terms`. All of them score.
+    leading_terms: int | None = None
 
 
 class Match(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from schemas.errors import UnavailableError
 from search.document import HIDDEN_UNTIL_RESULT, SIDES, Side
+from search.elastic.conditions import compile_filter
 from search.elastic.connection import Json, alias_action
 from search.elastic.mapping import (
     IS_TOMBSTONE,
@@ -12,7 +13,6 @@ from search.elastic.mapping import (
     own_alias,
     public_alias,
 )
-from search.elastic.queries import compile_filter
 from search.elastic.records import ElasticRecords
 from search.elastic.store import ElasticStore
 from search.generations import READABLE_FORMATS, Generation, Generations, check_format
@@ -43,7 +43,8 @@ class ElasticBackend(ElasticRecords):
         self._connection.create_index(name, document_mapping(generation), self._connection.shards)
         # If another process got there first, its encoder stands.
         generation = _generation(self._connection.describe(name)[name][1])
-        self._connection.create_index(index_name("pending", generation), document_mapping(generation))
+        name = index_name("pending", generation)
+        self._connection.create_index(name, document_mapping(generation), self._connection.pending_shards)
         actions = [alias_action(index_name(side, generation), own_alias(side, generation)) for side in SIDES]
         actions += [_publish(side, generation) for side in SIDES if live]
         self._ask(self._client.indices.update_aliases, actions=actions)

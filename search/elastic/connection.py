@@ -5,6 +5,7 @@ passed on, and the client's own exception is never chained.
 """
 
 import logging
+import math
 import re
 import ssl
 import time
@@ -30,6 +31,8 @@ _CONNECTIONS = 16
 _START_SECONDS = 30
 _INDEX_SETTINGS = {
     "auto_expand_replicas": "0-1",
+    # patsift refreshes whatever must be found at once. The default, 1 s, cuts a load into tiny segments.
+    "refresh_interval": "60s",
     # Each query pays for each segment, and each batch adds two, so merge sooner than the default would.
     "merge.policy.floor_segment": "32mb",
     "merge.policy.segments_per_tier": 4,
@@ -45,9 +48,15 @@ class MissingIndexError(GenerationClosedError):
     """A reindex has replaced the index, or someone has deleted it."""
 
 
+class SearchTimeoutError(UnavailableError):
+    """The server stopped a search at its time limit."""
+
+
 class Connection:
     def __init__(self, settings: Settings) -> None:
         self.shards = settings.elasticsearch_shards
+        # The filings of 18 months are a small part of a back file.
+        self.pending_shards = math.ceil(self.shards / 4)
         node, login = _parse(settings)
         self._server = f"Elasticsearch at {node.scheme}://{node.host}:{node.port}"
         api_key = settings.elasticsearch_api_key
@@ -90,9 +99,11 @@ class Connection:
         """The answer, or one item of it, unless it failed wholly or in part."""
         if "error" in answer:
             raise self.failure(answer["error"], answer.get("status"))
+        if answer.get("timed_out"):
+            raise self.failure({"type": "search_timeout_exception"}, None)
         shards = answer.get("_shards", {})
         # A write that missed a replica has still succeeded.
-        if answer.get("timed_out") or (shards.get("failed") and "result" not in answer):
+        if shards.get("failed") and "result" not in answer:
             reason = next((failure.get("reason") for failure in shards.get("failures", [])), None)
             raise self.failure(reason or {"type": "shard_failure"}, None)
         return answer
@@ -170,6 +181,10 @@ class Connection:
             field = _FIELD.search(str(error.get("reason")))
             place = f"the field {field[1]} of {document}" if field else document
             return InvalidInputError(f"{server} cannot store {place} {cause}.")
+        if "search_timeout_exception" in kinds:
+            return SearchTimeoutError(f"{server} did not finish a search in time. Check its health and load.")
+        if "illegal_state_exception" in kinds and "expanded to too many terms" in str(error):
+            return InvalidInputError("A word with * stands for too many words. Write more letters of it.")
         if status == 413 or any(kind.startswith("too_many") and kind.endswith("clauses") for kind in kinds):
             return InvalidInputError(f"The request is too large for {server} {cause}. Make it smaller.")
         return UnavailableError(f"{server} failed {cause}. Check its health and its log.")

@@ -11,10 +11,12 @@ from typing import get_args
 
 from schemas.event import Event
 from schemas.text.normalise import Language
+from schemas.text.tokens import tokens_of
 from search.document import (
     DATE_FIELDS,
     KEYWORD_FIELDS,
     LEVEL_FIELDS,
+    TEXT_FIELDS,
     Document,
     DocumentSummary,
     Side,
@@ -22,10 +24,12 @@ from search.document import (
 )
 from search.elastic.connection import Json
 from search.entries import CACHED_SUMMARIES, INDEXED_DATES, LONGEST_KEYWORD, make_entry, unpack_vector
-from search.filters import TERMS
-from search.generations import FORMAT, Generation
+from search.filters import MAX_GAP, TERMS
+from search.generations import Generation
 
-FIELDS = {name: f"search.{name}" for name in (*KEYWORD_FIELDS, *INDEXED_DATES, TERMS, "card")}
+_DERIVED = ("card", "description_terms", "paragraph_terms")
+FIELDS = {name: f"search.{name}" for name in (*KEYWORD_FIELDS, *INDEXED_DATES, TERMS, *_DERIVED)}
+TOKEN_FIELDS = {name: f"search.tokens_{name}" for name in TEXT_FIELDS}
 # A graph for each language. In one shared graph, a search for foreign art wades through the filing's own.
 VECTOR_FIELDS = {language: f"search.vector_{language}" for language in get_args(Language)}
 IS_TOMBSTONE = {"term": {"state.tombstone": True}}
@@ -37,6 +41,11 @@ _INTEGER = {"type": "integer"}
 _FLOAT = {"type": "float"}
 STORED_ONLY = {"type": "keyword", "index": False, "doc_values": False}
 _UNSEARCHED = {"type": "object", "enabled": False}
+_BOOLEAN = {"type": "boolean"}
+_TERMS = {"type": "text", "analyzer": "whitespace", "index_options": "freqs"}
+_TOKENS = {"type": "text", "analyzer": "whitespace", "norms": False, "position_increment_gap": MAX_GAP + 1}
+# Binary doc values are not compressed, which makes them the cheapest thing to fetch.
+_BYTES = {"type": "binary", "doc_values": True}
 _LONGEST_ID_BYTES = 512
 
 
@@ -67,6 +76,7 @@ def _open_object(**properties: Json) -> Json:
 
 
 def document_mapping(generation: Generation) -> Json:
+    """Its properties are also put on an index of format 1, so those of that format must never change."""
     suggestion = _open_object(symbol=_KEYWORD, confidence=_FLOAT)
     view = STORED_ONLY | {"copy_to": FIELDS[TERMS]}
     vector = {
@@ -77,31 +87,39 @@ def document_mapping(generation: Generation) -> Json:
         "similarity": "cosine",
         "index_options": {"type": "hnsw", "m": 16, "ef_construction": 100},
     }
-    keywords = ("type", "id", "application_number", "family_id", "ipc", "cpc", "applicants", "cited")
+    keywords = (
+        *("type", "id", "application_number", "first_publication_number", "priority_numbers"),
+        *("family_id", "ipc", "cpc", "applicants", "cited"),
+    )
     return {
-        "_meta": {"format": FORMAT, "generation": generation._asdict()},
+        "_meta": {"format": generation.format, "generation": generation._asdict()},
+        # Every write makes these again from the text.
+        "_source": {"excludes": [*(FIELDS[name] for name in _DERIVED), *TOKEN_FIELDS.values()]},
         "dynamic": "strict",
         "properties": {
             **dict.fromkeys(Event.model_fields, _UNSEARCHED),
             **dict.fromkeys(keywords, _KEYWORD),
             **dict.fromkeys(("title", "abstract", "claims"), _TEXT),
-            **dict.fromkeys(DATE_FIELDS, _DATE),
+            "description": _open_object(text=_TEXT),
+            **dict.fromkeys((*DATE_FIELDS, "first_publication_date"), _DATE),
             "revision": {"type": "long"},
             "classification": _open_object(
                 **dict.fromkeys((*LEVEL_FIELDS, "subgroup", "secondary"), suggestion), routing=_KEYWORD
             ),
-            "prior_art": _open_object(id=_KEYWORD, timing=_KEYWORD, family=_KEYWORD, score=_FLOAT),
+            "prior_art": _open_object(
+                id=_KEYWORD, timing=_KEYWORD, family=_KEYWORD, score=_FLOAT, same_office=_BOOLEAN
+            ),
             "effects": _open_object(cluster=_KEYWORD, label=_KEYWORD, all=_open_object(cluster=_KEYWORD)),
             "models": {"type": "flattened", "ignore_above": LONGEST_KEYWORD},
-            "state": _open_object(tombstone={"type": "boolean"}, excluded_from_hits={"type": "boolean"}),
+            "state": _open_object(tombstone=_BOOLEAN, shadow=_BOOLEAN),
             "terms": {"properties": dict.fromkeys(ViewTerms._fields, view)},
             "search": {
                 "properties": {
                     **dict.fromkeys(KEYWORD_FIELDS, _KEYWORD),
                     **dict.fromkeys(INDEXED_DATES, _INTEGER),
-                    TERMS: {"type": "text", "analyzer": "whitespace", "index_options": "freqs"},
-                    # Binary doc values are not compressed, which makes them the cheapest thing to fetch.
-                    "card": {"type": "binary", "doc_values": True},
+                    **dict.fromkeys((TERMS, "description_terms"), _TERMS),
+                    **dict.fromkeys(("card", "paragraph_terms"), _BYTES),
+                    **{f"tokens_{name}": _TOKENS for name in TEXT_FIELDS},
                     # From version 9.2 a vector field is left out of `_source`, and a rewrite would lose it.
                     **{f"hex_{name}": STORED_ONLY | {"copy_to": to} for name, to in VECTOR_FIELDS.items()},
                     **{f"vector_{name}": vector for name in VECTOR_FIELDS},
@@ -111,11 +129,25 @@ def document_mapping(generation: Generation) -> Json:
     }
 
 
-def to_source(document: Document, dimensions: int) -> Json:
-    entry = make_entry(document, dimensions)
-    summary = base64.b64encode(document.summary.pack().encode()).decode()
-    vector = {f"hex_{document.event.language}": entry.vector.hex()} if entry.vector else {}
-    return entry.source | {"search": entry.keywords | entry.days | vector | {"card": summary}}
+def to_source(document: Document, generation: Generation) -> Json:
+    entry = make_entry(document, generation.dimensions)
+    derived: Json = {
+        "card": base64.b64encode(document.summary.pack().encode()).decode(),
+        f"hex_{document.event.language}": entry.vector and entry.vector.hex(),
+        "description_terms": entry.description_terms,
+        "paragraph_terms": base64.b64encode(entry.paragraph_terms).decode(),
+    }
+    # Format 1 would keep the tokens in `_source`, and its older documents have none to search.
+    if generation.format > 1 and not document.tombstone:
+        derived |= {
+            f"tokens_{name}": list(map(joined_tokens, texts)) for name, texts in document.texts().items()
+        }
+    present = {name: value for name, value in derived.items() if value}
+    return entry.source | {"search": entry.keywords | entry.days | present}
+
+
+def joined_tokens(text: str) -> str:
+    return " ".join(tokens_of(text))
 
 
 def from_source(side: Side, source: Json, version: str) -> Document:
@@ -128,5 +160,9 @@ def from_source(side: Side, source: Json, version: str) -> Document:
 
 @lru_cache(maxsize=CACHED_SUMMARIES)
 def read_summary(encoded: str) -> DocumentSummary:
+    return DocumentSummary.unpack(read_bytes(encoded).decode())
+
+
+def read_bytes(encoded: str) -> bytes:
     # Doc values come back without padding.
-    return DocumentSummary.unpack(base64.b64decode(encoded + "==").decode())
+    return base64.b64decode(encoded + "==")

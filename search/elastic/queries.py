@@ -1,107 +1,105 @@
-"""Filters and queries in Elasticsearch's query language. Users' text only ever becomes a term."""
+"""The bodies of searches, each in the form that costs the server least. docs/sizing.md says why."""
 
-from collections.abc import Mapping
-from datetime import date
+from collections.abc import Iterable
+from datetime import date, timedelta
 
-from schemas.batches import batched
+from search.elastic.conditions import any_clause, compile_filter, required_parts
 from search.elastic.connection import Json
 from search.elastic.mapping import FIELDS, IS_TOMBSTONE, VECTOR_FIELDS
 from search.entries import pack_vector
-from search.filters import RECENCY, TERMS, AllOf, AnyOf, Between, Filter, Not, OneOf
+from search.filters import CITABLE_FROM, Between, Filter, Not, OneOf
 from search.index import DEEPEST_MATCH, Query
 
-NEWEST_FIRST = [{FIELDS[RECENCY]: {"order": "desc", "missing": "_last"}}, FIELDS["key"]]
-_NOTHING: Json = {"match_none": {}}
-_MOST_VALUES = 65_536  # index.max_terms_count
 _SPARE_CANDIDATES = 40
+_RESCORED = 1000
+# Against a filing older than this, too many of the nearest documents are too late.
+_RECENT = timedelta(days=730)
 
 
 def counting_body(query: Query) -> Json:
     """The query with its filter inside, so that totals and aggregations obey it, and its order."""
     where = compile_filter(query.where)
-    if query.terms is None:
+    if query.terms is not None:
+        return {"query": {"bool": {"must": _bm25(query, query.terms), "filter": where}}}
+    by_date = {"order": "desc" if query.sort.newest_first else "asc", "missing": "_last"}
+    return {
         # A tombstone has no terms and no vector, so only this kind of query could match one.
-        return {"query": {"bool": {"filter": where, "must_not": IS_TOMBSTONE}}, "sort": NEWEST_FIRST}
-    return {"query": {"bool": {"must": _bm25(query.terms), "filter": where}}}
+        "query": {"bool": {"filter": where, "must_not": IS_TOMBSTONE}},
+        "sort": [{FIELDS[query.sort.field]: by_date}, FIELDS["key"]],
+    }
 
 
 def search_body(query: Query, dimensions: int) -> Json:
-    """The fastest way to the best matches alone."""
+    """The best matches alone."""
+    body: Json = {"size": query.size, "track_total_hits": False}
     if query.vector is not None:
-        nearest = {
-            "query_vector": pack_vector(query.vector, dimensions).hex(),
-            "k": query.size,
-            "num_candidates": min(query.size + _SPARE_CANDIDATES, DEEPEST_MATCH),
-            # Outside the clause, a filter would only thin out the list.
-            "filter": compile_filter(query.where),
-        }
-        graphs = [{"knn": nearest | {"field": VECTOR_FIELDS[name]}} for name in _languages(query.where)]
-        return {"query": _any(graphs), "track_total_hits": False}
-    if query.terms is None or _names_documents(query.where):
-        return counting_body(query) | {"track_total_hits": False}
+        # Outside the clause, a filter would only thin out the list.
+        return body | {"query": _nearest(query, dimensions, query.size, filter=compile_filter(query.where))}
+    if query.terms is None or not _passes_most(query.where):
+        return body | counting_body(query)
+    terms = list(query.terms)
+    leading, others = terms[: query.leading_terms], terms[query.leading_terms or len(terms) :]
     # Dozens of terms leave Lucene little to skip. Asked to count, with no filter among the terms, it scores
     # in bulk instead, in about half the time. A post filter is still applied before the best are chosen.
-    return {"query": _bm25(query.terms), "post_filter": compile_filter(query.where), "track_total_hits": True}
+    body |= {"query": _bm25(query, leading), "post_filter": compile_filter(query.where)}
+    if others:
+        window = max(_RESCORED, query.size)
+        body["rescore"] = {"window_size": window, "query": {"rescore_query": _bm25(query, others)}}
+    return body | {"track_total_hits": True}
 
 
-def _names_documents(where: Filter) -> bool:
-    match where:
-        case OneOf("key", _):
-            return True
-        case AllOf(parts):
-            return any(map(_names_documents, parts))
-        case _:
-            return False
+def can_filter_afterwards(query: Query) -> bool:
+    """Whether most of a vector's nearest documents are likely to pass its filter."""
+    if query.vector is None or not _passes_most(query.where):
+        return False
+    cutoffs = [part.last for part in required_parts(query.where) if isinstance(part, Between) and part.last]
+    return min(cutoffs, default=date.max) > date.today() - _RECENT
+
+
+def unfiltered_body(query: Query, dimensions: int) -> Json:
+    """Some more than the nearest documents, whether they pass or not. Those that do have `matched_queries`.
+
+    A filter inside the clause is first run over the whole index. A post filter could leave out all of one
+    side's nearest, and the other side would fill the list with no sign of the loss.
+    """
+    size = min(query.size + _SPARE_CANDIDATES, DEEPEST_MATCH)
+    passes = {"constant_score": {"filter": compile_filter(query.where), "boost": 0, "_name": "passes"}}
+    nearest = _nearest(query, dimensions, size, num_candidates=size)
+    return {"query": {"bool": {"must": nearest, "should": passes}}, "size": size, "track_total_hits": False}
+
+
+def _nearest(query: Query, dimensions: int, size: int, **options: object) -> Json:
+    assert query.vector is not None
+    nearest = {
+        "query_vector": pack_vector(query.vector, dimensions).hex(),
+        "k": size,
+        "num_candidates": min(size + _SPARE_CANDIDATES, DEEPEST_MATCH),
+        **options,
+    }
+    return any_clause([{"knn": nearest | {"field": VECTOR_FIELDS[name]}} for name in _languages(query.where)])
+
+
+def _passes_most(where: Filter) -> bool:
+    """True of prior art's filters, which only leave out what is related, too late or in another language."""
+    return all(
+        isinstance(part, Not)
+        or (isinstance(part, OneOf | Between) and part.field in ("language", "side", CITABLE_FROM))
+        for part in required_parts(where)
+    )
 
 
 def _languages(where: Filter) -> list[str]:
     """Those that the filter does not plainly rule out."""
-    match where:
-        case OneOf("language", values):
-            return [name for name in VECTOR_FIELDS if name in values]
-        case Not(OneOf("language", values)):
-            return [name for name in VECTOR_FIELDS if name not in values]
-        case AllOf(parts):
-            return [name for name in VECTOR_FIELDS if all(name in _languages(part) for part in parts)]
-        case _:
-            return list(VECTOR_FIELDS)
+    languages: list[str] = list(VECTOR_FIELDS)
+    for part in required_parts(where):
+        match part:
+            case OneOf("language", values):
+                languages = [name for name in languages if name in values]
+            case Not(OneOf("language", values)):
+                languages = [name for name in languages if name not in values]
+    return languages
 
 
-def _bm25(terms: Mapping[str, float]) -> Json:
-    return _any([{"term": {FIELDS[TERMS]: {"value": term, "boost": float(terms[term])}}} for term in terms])
-
-
-def compile_filter(where: Filter) -> Json:
-    match where:
-        case OneOf(field, values):
-            return _any([{"terms": {FIELDS[field]: some}} for some in batched(values, _MOST_VALUES)])
-        case Between(field, first, last):
-            days = {"gte": (first or date.min).toordinal(), "lte": (last or date.max).toordinal()}
-            return {"range": {FIELDS[field]: days}}
-        case AnyOf(parts):
-            return _any([compile_filter(part) for part in parts])
-        case AllOf() | Not():
-            required, excluded = _clauses(where)
-            return {"bool": {"filter": required, "must_not": excluded}}
-        case _:
-            raise NotImplementedError(type(where).__name__)
-
-
-def _any(clauses: list[Json]) -> Json:
-    if len(clauses) > 1:
-        return {"bool": {"should": clauses}}
-    return clauses[0] if clauses else _NOTHING
-
-
-def _clauses(where: Filter) -> tuple[list[Json], list[Json]]:
-    """A filter as one flat level of required and of excluded clauses."""
-    match where:
-        case AllOf(parts):
-            split = [_clauses(part) for part in parts]
-            return [c for required, _ in split for c in required], [
-                c for _, excluded in split for c in excluded
-            ]
-        case Not(part):
-            return [], [compile_filter(part)]
-        case _:
-            return [compile_filter(where)], []
+def _bm25(query: Query, terms: Iterable[str]) -> Json:
+    field, weights = FIELDS[query.terms_field], query.terms or {}
+    return any_clause([{"term": {field: {"value": term, "boost": float(weights[term])}}} for term in terms])

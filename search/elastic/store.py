@@ -1,12 +1,15 @@
 """One generation on Elasticsearch: an index for each side."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import orjson
 
 from schemas.batches import batched
+from schemas.errors import FormatError, InvalidInputError
 from search.document import SIDES, Address, Document, Side
-from search.elastic.connection import CONFLICT, Connection, Json, bulk_lines, position_of
+from search.elastic.conditions import compile_filter, reads_positions
+from search.elastic.connection import CONFLICT, Connection, Json, SearchTimeoutError, bulk_lines, position_of
 from search.elastic.mapping import (
     FIELDS,
     IS_TOMBSTONE,
@@ -14,22 +17,25 @@ from search.elastic.mapping import (
     document_mapping,
     from_source,
     own_alias,
+    read_bytes,
     read_summary,
     to_source,
 )
-from search.elastic.queries import compile_filter, counting_body, search_body
+from search.elastic.queries import can_filter_afterwards, counting_body, search_body, unfiltered_body
 from search.filters import EVERYTHING, Filter, OneOf
 from search.generations import Cursor, Format1Document, Generation
 from search.index import DEEPEST_MATCH, FACET_SIZE, Match, Page, Query
 
+WORD_SEARCH_MILLISECONDS = 10_000
 _BULK_BYTES = 8 * 2**20
 _GETS_AT_ONCE = 1000
 _SEARCHES_AT_ONCE = 256
 _SCAN_PAGE = 256
-_SUMMARY, _KEY = FIELDS["card"], FIELDS["key"]
+_SUMMARY, _KEY, _PARAGRAPH_TERMS = FIELDS["card"], FIELDS["key"], FIELDS["paragraph_terms"]
 # Keys of this shape were made from a number that format 1 could read, and have not changed.
 _PLAIN_KEY = r"[A-Z]{2,4}[0-9]+([A-Z][0-9]?|\.[0-9X])?"
 _NO_SOURCE = {"stored_fields": "_none_"}
+_SUMMARY_ONLY = _NO_SOURCE | {"docvalue_fields": [_SUMMARY]}
 
 
 class ElasticStore:
@@ -53,7 +59,7 @@ class ElasticStore:
                 self._aliases[document.side],
                 document_id(document.key),
                 document.version,
-                to_source(document, self.generation.dimensions),
+                to_source(document, self.generation),
             )
             for document in documents
         ]
@@ -85,23 +91,42 @@ class ElasticStore:
         self._ask(self._client.indices.refresh, index=self._names(SIDES))
 
     def search(self, queries: Sequence[Query]) -> list[list[Match]]:
-        matches = []
-        for some in batched(queries, _SEARCHES_AT_ONCE):
-            lines = []
-            for query in some:
-                body = search_body(query, self.generation.dimensions) | _NO_SOURCE
-                body |= {"size": query.size, "docvalue_fields": [_SUMMARY]}
-                lines += [orjson.dumps(self._target(query)), orjson.dumps(body)]
-            answers = self._ask(self._client.msearch, searches=lines)["responses"]
-            for query, answer in zip(some, answers, strict=True):
-                hits = self._connection.complete(answer)["hits"]["hits"]
-                summaries = [read_summary(hit["fields"][_SUMMARY][0]) for hit in hits]
-                if query.vector is None:
-                    scores = [hit["_score"] or 0.0 for hit in hits]
-                else:
-                    scores = [2 * hit["_score"] - 1 for hit in hits]
-                matches.append(list(map(Match, summaries, scores)))
-        return matches
+        dimensions = self.generation.dimensions
+        unfiltered = {
+            place: unfiltered_body(query, dimensions)
+            for place, query in enumerate(queries)
+            if can_filter_afterwards(query)
+        }
+        bodies = {
+            place: unfiltered.get(place) or search_body(query, dimensions)
+            for place, query in enumerate(queries)
+        }
+        hits = self._search_many(queries, bodies)
+        for place in unfiltered:
+            hits[place] = [hit for hit in hits[place] if "matched_queries" in hit][: queries[place].size]
+        short = [place for place in unfiltered if len(hits[place]) < queries[place].size]
+        hits |= self._search_many(
+            queries, {place: search_body(queries[place], dimensions) for place in short}
+        )
+        return [[_match(query, hit) for hit in hits[place]] for place, query in enumerate(queries)]
+
+    def paragraph_terms(self, addresses: Sequence[Address]) -> dict[Address, bytes]:
+        found = {}
+        for side in SIDES:
+            for keys in batched(sorted({key for on, key in addresses if on == side}), _GETS_AT_ONCE):
+                answer = self._ask(
+                    self._client.search,
+                    index=self._aliases[side],
+                    query={"constant_score": {"filter": compile_filter(OneOf("key", keys))}},
+                    size=len(keys),
+                    docvalue_fields=[_KEY, _PARAGRAPH_TERMS],
+                    allow_partial_search_results=False,
+                    **_NO_SOURCE,
+                )
+                for fields in (hit["fields"] for hit in answer["hits"]["hits"]):
+                    if _PARAGRAPH_TERMS in fields:
+                        found[side, fields[_KEY][0]] = read_bytes(fields[_PARAGRAPH_TERMS][0])
+        return found
 
     def browse(self, query: Query, *, offset: int = 0, facets: Sequence[str] = ()) -> Page:
         counts = {name: {"terms": {"field": FIELDS[name], "size": FACET_SIZE}} for name in facets}
@@ -228,8 +253,32 @@ class ElasticStore:
         # By its own statistics, a small pending index would score the same text quite differently.
         return target | {"search_type": "dfs_query_then_fetch"} if query.terms else target
 
+    def _search_many(self, queries: Sequence[Query], bodies: Mapping[int, Json]) -> dict[int, list[Json]]:
+        """The hits of each body. Its key is the place of its query."""
+        hits = {}
+        for places in batched(bodies, _SEARCHES_AT_ONCE):
+            lines = []
+            for place in places:
+                body = bodies[place] | self._time_limit(queries[place]) | _SUMMARY_ONLY
+                lines += [orjson.dumps(self._target(queries[place])), orjson.dumps(body)]
+            answers = self._ask(self._client.msearch, searches=lines)["responses"]
+            for place, answer in zip(places, answers, strict=True):
+                with _blaming_words(queries[place]):
+                    hits[place] = self._connection.complete(answer)["hits"]["hits"]
+        return hits
+
     def _search_once(self, query: Query, **arguments: object) -> Json:
-        return self._ask(self._client.search, **self._target(query), **counting_body(query), **arguments)
+        search = self._target(query) | counting_body(query) | self._time_limit(query)
+        with _blaming_words(query):
+            return self._ask(self._client.search, **search, **arguments)
+
+    def _time_limit(self, query: Query) -> Json:
+        """Only a search for phrases has one. The cost of the others does not depend on what a user types."""
+        if not reads_positions(query.where):
+            return {}
+        if self.generation.format == 1:
+            raise FormatError("This index cannot search for phrases yet. Run `patsift reindex`.")
+        return {"timeout": f"{WORD_SEARCH_MILLISECONDS}ms"}
 
     def _checkpoints(self, side: Side) -> dict[str, int]:
         answer = self._ask(
@@ -250,6 +299,25 @@ class ElasticStore:
     def _document(self, hit: Json) -> Document:
         [side] = hit["_source"]["search"]["side"]
         return from_source(side, hit["_source"], self.generation.version(position_of(hit)))
+
+
+def _match(query: Query, hit: Json) -> Match:
+    score = (hit["_score"] or 0.0) if query.vector is None else 2 * hit["_score"] - 1
+    return Match(read_summary(hit["fields"][_SUMMARY][0]), score)
+
+
+@contextmanager
+def _blaming_words(query: Query) -> Iterator[None]:
+    """Any other search that runs out of time is an outage, and its filing must be tried again."""
+    try:
+        yield
+    except SearchTimeoutError:
+        if not reads_positions(query.where):
+            raise
+        raise InvalidInputError(
+            f"This search takes more than {WORD_SEARCH_MILLISECONDS / 1000:g} seconds. Use rarer words, "
+            "longer stems before *, or a field or class to narrow it."
+        ) from None
 
 
 def _bulks(operations: list[bytes]) -> Iterator[list[bytes]]:

@@ -46,7 +46,7 @@ def test_people_find_natural_documents_behind_the_aliases(index, client):
         models={"classifier": "c1"},
     )
     withdrawn = replace(document("GONE", side="pending"), tombstone=True)
-    unready = replace(document("SOON", side="pending"), wanted=True, news=True)
+    unready = replace(document("SOON", side="pending"), needs_result=True, hidden_until_result=True)
     index.write([filing, withdrawn, unready, document("US1A")])
 
     def found(alias, query):
