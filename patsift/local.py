@@ -8,6 +8,7 @@ from patsift.progress import say, with_progress
 from schemas.batches import batched_by_weight
 from schemas.event import Event
 from schemas.result import Result
+from search.document import NEEDS_RESULT
 from search.storage.backlog import refresh_backlog
 from tasks.batch import Outcome
 from tasks.pipeline import RESULTS_PER_REFRESH, Pipeline
@@ -21,10 +22,14 @@ BATCH_CHARACTERS = 4_000_000
 
 def load_back_file(pipeline: Pipeline, events: Iterable[Event]) -> Iterator[Outcome]:
     keeper = ClusterKeeper(pipeline.index, pipeline.effects)
+    held_filings = pipeline.holds_filings()
     for batch in _batches(with_progress(events, "Loading", "patents"), LOAD_BATCH):
         yield from pipeline.load(batch)
         keeper.drain()
     pipeline.index.refresh()
+    if not held_filings:
+        # The first filings may have come meanwhile, when the last patents were not searchable yet.
+        refresh_backlog(pipeline.index).add(filing.key for filing in pipeline.index.scan(NEEDS_RESULT))
 
 
 def run_filings(pipeline: Pipeline, events: Iterable[Event], batch_size: int) -> Iterator[Result]:

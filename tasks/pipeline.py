@@ -72,7 +72,7 @@ class Pipeline:
         refused = [Outcome(event.id, "refused", None, reason) for event, reason in reasons if reason]
         batch = self._prepare([as_published(event) for event, reason in reasons if not reason], states)
         # Until the index holds a filing, no result can be affected, and nothing need be searchable at once.
-        if self._holds_filings():
+        if self.holds_filings():
             self._store_in_backlog(batch, as_filings=False)
             self._give_results(batch)
         else:
@@ -105,6 +105,9 @@ class Pipeline:
             "effects": self.effects.name,
         }
 
+    def holds_filings(self) -> bool:
+        return bool(self.index.search([Query(1, NEEDS_RESULT)])[0])
+
     def close(self) -> None:
         self.index.close()
 
@@ -114,9 +117,6 @@ class Pipeline:
 
     def _states(self, events: Sequence[Event]) -> dict[str, FilingState]:
         return read_states(self.index, (event.key for event in events))
-
-    def _holds_filings(self) -> bool:
-        return bool(self.index.search([Query(1, NEEDS_RESULT)])[0])
 
     def _prepare(self, events: Sequence[Event], states: dict[str, FilingState]) -> Batch:
         batch = resolve_revisions(events, states)

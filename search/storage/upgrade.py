@@ -31,7 +31,7 @@ def upgrade(index: Index, store: Store) -> None:
             marked_since = first
         for old in olds:
             if old.stored_key != old.document.key:
-                _move_to_new_key(index, old)
+                _move_to_new_key(index, store, old)
         # Written again, a document has the family keys of today's spellings. One that loses is newer.
         index.write([old.document for old in olds if old.stored_key == old.document.key], refresh=False)
     store.mark_upgraded()
@@ -58,7 +58,7 @@ def _mark_results_since(index: Index, first: date) -> None:
         refresh_backlog(index).add(result.key for result in results)
 
 
-def _move_to_new_key(index: Index, old: Format1Document) -> None:
+def _move_to_new_key(index: Index, store: Store, old: Format1Document) -> None:
     """Two spellings of one number were two documents. The later revision stays."""
     document = old.document
     while True:
@@ -68,7 +68,7 @@ def _move_to_new_key(index: Index, old: Format1Document) -> None:
             document.needs_result,
         ):
             break
-        if all(index.write([replace(document, version=twin.version if twin else None)])):
+        if all(store.write([replace(document, version=twin.version if twin else None)])):
             break
     # Feedback under both spellings is kept under both, and the one that was already under the new key shows.
     for feedback in index.read_records(_FEEDBACK, [old.stored_key]).values():
