@@ -5,10 +5,10 @@ from pathlib import Path
 
 import torch
 
-from models.encoder.backbones import Network, open_backbone
-from models.encoder.files import DEFAULT_BASE, base_files, base_name, fetch_encoder
+from models.encoder.backbones import HubNetwork, Network, open_backbone
+from models.encoder.files import DEFAULT_BASE, base_files, base_name, fetch_encoder, is_module_file
 from models.encoder.precision import choose_device, for_inference
-from models.encoder.runtime import Encoder, embedding_text
+from models.encoder.runtime import MAX_TOKENS, Encoder, embedding_text
 from models.store import find_weights, load_weights
 from schemas.settings import Settings
 
@@ -19,7 +19,7 @@ def load_encoder(settings: Settings, *, download: bool = True) -> Encoder:
     folder, checksums = base_files(settings, download=download)
     base = base_name(settings)
     tokeniser, network = open_backbone(folder, packed=base == DEFAULT_BASE)
-    identity = hashlib.sha256("".join(checksums.values()).encode())
+    identity = hashlib.sha256("".join(_identifying(checksums, folder, network)).encode())
     changes = {}
     if (path := find_weights(settings, "encoder")).exists():
         tensors, metadata = load_weights(path)
@@ -40,6 +40,13 @@ def open_base(settings: Settings, max_tokens: int, *, download: bool = True) -> 
     folder, _ = base_files(settings, download=download)
     tokeniser, network = open_backbone(folder, packed=base == DEFAULT_BASE)
     return Encoder(base, tokeniser, network.to(choose_device(settings.device)), max_tokens=max_tokens)
+
+
+def _identifying(checksums: dict[str, str], folder: Path, network: Network) -> list[str]:
+    """An encoder keeps the name that an index of format 1 knows it by, unless its vectors were wrong then."""
+    if isinstance(network, HubNetwork) and network.differs_from_format_1(folder, MAX_TOKENS):
+        return [*checksums.values(), "sentence-transformers"]
+    return [checksum for file, checksum in checksums.items() if not is_module_file(file)]
 
 
 @torch.no_grad()

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from contextlib import suppress
+from fnmatch import fnmatch
 from pathlib import Path
 
 from models.store import checksum
@@ -17,6 +19,13 @@ _DEFAULT_CHECKSUMS = {
     "model.safetensors": "ae6f20cc5dc433041118c900b652d87532e1335dade78c37765f0b94d1161283",
 }
 _MODEL_FILES = ["*config.json", "*token*.json", "vocab.*", "merges.txt", "*.model", "model*.safetensors*"]
+# What sentence-transformers adds after the pooling, and the prompts.
+_MODULE_FILES = [
+    "modules.json",
+    "config_sentence_transformers.json",
+    "[2-9]_*/*.json",
+    "[2-9]_*/*.safetensors",
+]
 _MANIFEST = "checksums.json"
 
 
@@ -32,9 +41,13 @@ def base_files(settings: Settings, *, download: bool) -> tuple[Path, dict[str, s
         folder = Path(name)
     else:
         folder = fetched if (fetched / _MANIFEST).exists() else _from_hub(name, download=download)
-    files = {
-        path for pattern in _MODEL_FILES for path in (*folder.glob(pattern), *folder.glob(f"1_*/{pattern}"))
-    }
+    if name != DEFAULT_BASE and (folder / "1_Pooling").exists() and not (folder / "modules.json").exists():
+        raise ModelError(
+            f"{folder} lacks modules.json, so its pooling would be ignored: copy the encoder's folder whole, "
+            "or delete this one and run `patsift models fetch`"
+        )
+    patterns = [*_MODEL_FILES, *(f"1_*/{pattern}" for pattern in _MODEL_FILES), *_MODULE_FILES]
+    files = {path for pattern in patterns for path in folder.glob(pattern)}
     found = {path.relative_to(folder).as_posix(): checksum(path) for path in sorted(files)}
     expected = json.loads((folder / _MANIFEST).read_bytes()) if (folder / _MANIFEST).exists() else {}
     for file, expected_checksum in (_DEFAULT_CHECKSUMS if name == DEFAULT_BASE else expected).items():
@@ -43,6 +56,10 @@ def base_files(settings: Settings, *, download: bool) -> tuple[Path, dict[str, s
                 f"{folder / file} fails its checksum: delete {folder}, then run `patsift models fetch`"
             )
     return folder, _DEFAULT_CHECKSUMS if name == DEFAULT_BASE else found
+
+
+def is_module_file(file: str) -> bool:
+    return any(fnmatch(file, pattern) for pattern in _MODULE_FILES)
 
 
 def fetch_encoder(settings: Settings) -> Path:
@@ -69,12 +86,18 @@ def _from_hub(name: str, *, download: bool) -> Path:
     default = name == DEFAULT_BASE
     revision = _DEFAULT_REVISION if default else None
     try:
+        # Of another encoder, a cache may lack just the files that say how to pool.
         cached = [try_to_load_from_cache(name, file, revision=revision) for file in _DEFAULT_CHECKSUMS]
-        if all(isinstance(path, str) for path in cached):
+        if default and all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
-        from huggingface_hub import snapshot_download
+        from huggingface_hub import hf_hub_download, snapshot_download
+        from huggingface_hub.errors import RemoteEntryNotFoundError
 
-        patterns = list(_DEFAULT_CHECKSUMS) if default else _MODEL_FILES
+        patterns = list(_DEFAULT_CHECKSUMS) if default else [*_MODEL_FILES, *_MODULE_FILES]
+        # The cache also remembers that a model has no such file. If it knows nothing, it is incomplete.
+        if not default and try_to_load_from_cache(name, "modules.json") is None:
+            with suppress(RemoteEntryNotFoundError):
+                hf_hub_download(name, "modules.json", local_files_only=not download)
         return Path(
             snapshot_download(name, revision=revision, allow_patterns=patterns, local_files_only=not download)
         )

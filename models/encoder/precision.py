@@ -1,6 +1,7 @@
 """Chooses the device, and the fastest arithmetic that it has."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import torch
 
@@ -10,16 +11,32 @@ from models.encoder.network import PackedBert
 from schemas.errors import ModelError
 
 
+@cache
+def usable_gpus() -> list[str]:
+    """The CUDA devices that this build of torch has kernels for, and that can take work now."""
+    return [device for device in map("cuda:{}".format, range(torch.cuda.device_count())) if _can_run(device)]
+
+
+def _can_run(device: str) -> bool:
+    try:
+        return bool(torch.ones(1, device=device).add(1).item() == 2)
+    except RuntimeError:
+        return False
+
+
 def choose_device(name: str) -> torch.device:
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if name.startswith("cuda") and not torch.cuda.is_available():
-        raise ModelError(f"PATSIFT_DEVICE is {name}, but torch finds no CUDA device: set it to cpu or auto")
+        return torch.device(next(iter(usable_gpus()), "cpu"))
+    if name.startswith("cuda") and not (torch.cuda.is_available() and _can_run(name)):
+        raise ModelError(f"PATSIFT_DEVICE is {name}, but torch can use no such device: set it to cpu or auto")
     return torch.device(name)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    return torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    if device.type == "cuda":
+        # An older GPU only emulates it.
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

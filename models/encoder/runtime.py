@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
-from models.encoder.backbones import Network
+from models.encoder.backbones import HubNetwork, Network
 from models.encoder.network import TokenIds
 from schemas.event import Event
 from schemas.text.normalise import normalise
@@ -43,13 +43,17 @@ class Encoder:
         self.network = network
         self.device = next(network.parameters()).device
         self.token_budget = _CPU_TOKENS if self.device.type == "cpu" else _GPU_TOKENS
+        self._prompt = ""
+        if isinstance(network, HubNetwork):
+            self._prompt, max_tokens = network.prompt, min(max_tokens, network.max_tokens)
         self._max_characters = max_tokens * _CHARACTERS_PER_TOKEN
         self._tokeniser = tokeniser
         tokeniser.no_padding()
         tokeniser.enable_truncation(max_tokens)
 
     def tokenise(self, texts: Sequence[str]) -> list[list[int]]:
-        return [encoding.ids for encoding in self._tokeniser.encode_batch_fast(list(map(self._cut, texts)))]
+        prompted = [self._prompt + self._cut(text) for text in texts]
+        return [encoding.ids for encoding in self._tokeniser.encode_batch_fast(prompted)]
 
     def tokenise_pairs(self, pairs: Sequence[tuple[str, str]]) -> list[list[int]]:
         cut = [(self._cut(first), self._cut(second)) for first, second in pairs]
@@ -60,20 +64,21 @@ class Encoder:
 
     def vectors(self, sequences: TokenIds) -> Tensor:
         """Unit rows in the order given. Differentiable, for tuning."""
-        return self._vectors(sequences, lambda batches: map(self.network, batches))
+        return self._vectors(sequences, lambda batches: map(self.network, batches), self.token_budget)
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         if not texts:
             return np.zeros((0, self.dimensions), np.float32)
-        sequences = self.tokenise(texts)
+        # Only this call's batches shrink: another process may have held the memory for a moment.
+        sequences, budget = self.tokenise(texts), self.token_budget
         while True:
             try:
                 with torch.inference_mode():
-                    return self._vectors(sequences, self._infer).cpu().numpy()
+                    return self._vectors(sequences, self._infer, budget).cpu().numpy()
             except torch.OutOfMemoryError:
-                if self.token_budget <= MAX_TOKENS:
+                if budget <= MAX_TOKENS:
                     raise
-                self.token_budget //= 2
+                budget //= 2
 
     def _infer(self, batches: list[TokenIds]) -> Iterable[Tensor]:
         # Inference mode is per thread, so each call enters it.
@@ -82,16 +87,18 @@ class Encoder:
             return _THREAD_POOL.map(run, batches)
         return map(run, batches)
 
-    def _vectors(self, sequences: TokenIds, run: Callable[[list[TokenIds]], Iterable[Tensor]]) -> Tensor:
+    def _vectors(
+        self, sequences: TokenIds, run: Callable[[list[TokenIds]], Iterable[Tensor]], budget: int
+    ) -> Tensor:
         order = sorted(range(len(sequences)), key=lambda row: -len(sequences[row]))
-        batches = list(self._batches([sequences[row] for row in order]))
+        batches = list(self._batches([sequences[row] for row in order], budget))
         states = torch.cat(list(run(batches)))
         return functional.normalize(states.float()[torch.tensor(order).argsort()])
 
-    def _batches(self, sequences: TokenIds) -> Iterator[TokenIds]:
+    def _batches(self, sequences: TokenIds, budget: int) -> Iterator[TokenIds]:
         start = tokens = 0
         for end, sequence in enumerate(sequences):
-            if tokens and tokens + len(sequence) > self.token_budget:
+            if tokens and tokens + len(sequence) > budget:
                 yield sequences[start:end]
                 start, tokens = end, 0
             tokens += len(sequence)

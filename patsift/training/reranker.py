@@ -15,7 +15,7 @@ from models.reranker.mvan import Mvan
 from models.reranker.reranker import Reranker, load_reranker
 from models.reranker.term_pairs import TermPairs
 from models.reranker.term_vectors_training import train_term_vectors
-from models.reranker.training import Shortlist, fit_weight, score_by_weight, train
+from models.reranker.training import Shortlist, fit_weight, train
 from models.store import own_weights
 from patsift.evaluation.citations import Citations, stored_queries
 from schemas.batches import batched
@@ -111,7 +111,8 @@ def train_reranker(
         train(network, by_ipc, epochs=2, label="matcher, by IPC", checkpoint=checkpoint)
     train(network, by_citation, epochs=8, label="matcher, by citations", checkpoint=checkpoint)
     retrieval, trained = fit_weight(reranker, held_out)
-    [current] = score_by_weight(load_reranker(settings), held_out, [1.0])
+    # The best of several weights flatters a model, so the current one gets that chance too.
+    _, current = fit_weight(load_reranker(settings), held_out)
     report = Report(labelled_by, len(held_out), retrieval, current, trained, reranker.weight)
     if report.kept:
         reranker.save(target)

@@ -2,18 +2,16 @@
 
 import sys
 
-import torch
-
 from models.encoder.files import base_files
-from models.encoder.precision import choose_device
+from models.encoder.precision import choose_device, usable_gpus
 from schemas.errors import PatsiftError
 from schemas.settings import Settings
 
 
 def devices(settings: Settings) -> list[str]:
     """One model process for each GPU, or one for the CPU."""
-    if settings.device == "auto" and torch.cuda.is_available():
-        return [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    if settings.device == "auto":
+        return usable_gpus() or ["cpu"]
     return [str(choose_device(settings.device))]
 
 

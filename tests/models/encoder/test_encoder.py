@@ -1,3 +1,5 @@
+import hashlib
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +8,7 @@ from transformers import BertConfig, BertForMaskedLM, BertTokenizer
 
 from models.corpus import Corpus
 from models.encoder import embedding_text, fetch_encoder, load_encoder
+from models.encoder.files import base_files, is_module_file
 from models.encoder.masked_words import train_masked_words
 from models.encoder.tuning import train_encoder
 from models.store import load_weights, own_weights
@@ -84,6 +87,45 @@ def test_tuning_any_encoder_changes_its_vectors_and_so_its_name(small_base):
     after = load_encoder(small_base)
     assert after.name != before.name
     assert not np.allclose(after.embed(ENGLISH), before.embed(ENGLISH), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("mode", "dense", "prompt", "keeps_its_name"),
+    [
+        ("mean", False, "", True),
+        ("cls", False, "", False),
+        ("lasttoken", True, "", False),
+        ("mean", False, "a b ", False),
+    ],
+)
+def test_another_encoder_gives_the_vectors_of_sentence_transformers(
+    small_base, tmp_path, mode, dense, prompt, keeps_its_name
+):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Dense, Pooling, Transformer
+
+    modules = [Transformer(small_base.encoder, max_seq_length=256), Pooling(32, mode, include_prompt=False)]
+    prompts = {"prompts": {"own": prompt}, "default_prompt_name": "own"}
+    stock = SentenceTransformer(modules=modules + [Dense(32, 8)] * dense, device="cpu", **prompts)
+    stock.save(str(tmp_path / "stock"), create_model_card=False)
+    settings = small_base.model_copy(update={"encoder": str(tmp_path / "stock"), "precision": "fp32"})
+    encoder = load_encoder(settings)
+    np.testing.assert_allclose(
+        encoder.embed(ENGLISH), stock.encode(ENGLISH, normalize_embeddings=True), atol=1e-5
+    )
+    # An index of format 1 holds mean-pooled vectors under the name that these files gave.
+    checksums = [
+        value for file, value in base_files(settings, download=False)[1].items() if not is_module_file(file)
+    ]
+    assert (
+        encoder.name.endswith(hashlib.sha256("".join(checksums).encode()).hexdigest()[:10]) == keeps_its_name
+    )
+
+
+def test_a_folder_that_lacks_its_list_of_modules_is_refused(small_base, tmp_path):
+    (tmp_path / "base/1_Pooling").mkdir()
+    with pytest.raises(ModelError, match=r"lacks modules\.json"):
+        load_encoder(small_base)
 
 
 def test_masked_word_training_gives_a_folder_that_serves_as_an_encoder(small_base, tmp_path):

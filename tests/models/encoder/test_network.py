@@ -5,6 +5,7 @@ import torch
 from benchmarks.random_models import encoder_of, random_bert, random_text
 from models.encoder import network
 from models.encoder.buckets import BucketedPacking
+from models.encoder.precision import usable_gpus
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +49,7 @@ def test_the_gpu_in_half_precision_agrees_with_the_cpu(bert, texts, reference):
     np.testing.assert_allclose(encoder_of(bert, "cuda", "auto").embed(texts), reference, atol=3e-3)
 
 
-def test_a_batch_halves_itself_until_it_fits_in_memory(bert, texts, reference):
+def test_a_batch_halves_itself_until_it_fits_in_memory_and_the_next_starts_whole(bert, texts, reference):
     encoder = encoder_of(bert, "cpu", "fp32")
     encoder.token_budget = 4096
     room = 400
@@ -59,7 +60,14 @@ def test_a_batch_halves_itself_until_it_fits_in_memory(bert, texts, reference):
 
     encoder.network.register_forward_pre_hook(run_out)
     np.testing.assert_allclose(encoder.embed(texts), reference, atol=1e-5)
-    assert encoder.token_budget == 256
+    assert encoder.token_budget == 4096
     room = 10
     with pytest.raises(torch.OutOfMemoryError):
         encoder.embed(texts)
+
+
+def test_auto_passes_over_a_gpu_that_torch_lists_and_cannot_use(monkeypatch):
+    if torch.cuda.is_available():
+        pytest.skip("this machine's GPU works")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    assert usable_gpus.__wrapped__() == []
