@@ -52,7 +52,12 @@ def main(back_file: Path, filings: Path, loaded: int = 3000, state: int = 300, a
 def _compare_with_ranking_all_again(pipeline: Pipeline, arrived: set[str]) -> None:
     documents = [one for one in pipeline.index.scan(NEEDS_RESULT) if one.key not in arrived]
     rankings = rank_prior_art(
-        pipeline.index, pipeline.reranker, documents, top=pipeline.top, rerank=pipeline.rerank
+        pipeline.index,
+        pipeline.encoder,
+        pipeline.reranker,
+        documents,
+        top=pipeline.top,
+        rerank=pipeline.rerank,
     )
     for depth in (10, pipeline.top):
         reached = [

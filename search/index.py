@@ -98,6 +98,9 @@ class Documents(Protocol):
     def search(self, queries: Sequence[Query]) -> list[list[Match]]:
         """Answer all the queries in one round trip, each best first."""
 
+    def paragraph_terms(self, addresses: Sequence[Address]) -> dict[Address, bytes]:
+        """`Entry.paragraph_terms` of those that are searchable and have a description. No text is read."""
+
     def browse(self, query: Query, *, offset: int = 0, facets: Sequence[str] = ()) -> Page:
         """One page of whole documents, with the total and each facet's `FACET_SIZE` largest counts.
 
@@ -136,9 +139,6 @@ class Records(Protocol):
 
 class Index(Documents, Records, Protocol):
     """One object may be shared between threads."""
-
-    def paragraph_terms(self, addresses: Sequence[Address]) -> dict[Address, bytes]:
-        """`Entry.paragraph_terms` of those that are searchable and have a description. No text is read."""
 
     def check_writable(self) -> None:
         """Raise the error that names the remedy if writes are blocked, other than by a running reindex."""

@@ -13,7 +13,6 @@ from search.document import SIDES, Address, Document, Side
 from search.filters import EVERYTHING, AllOf, AnyOf, Filter, OneOf
 from search.generations import FORMAT, Backend, Generation, GenerationClosedError, Store
 from search.index import DEEPEST_MATCH, MOST_QUERY_TERMS, IndexStatus, Match, Page, Query, Record
-from search.paragraph_terms import pack_paragraph_terms
 from search.storage.upgrade import upgrade
 
 T = TypeVar("T")
@@ -71,8 +70,7 @@ class LiveIndex:
         return matches
 
     def paragraph_terms(self, addresses: Sequence[Address]) -> dict[Address, bytes]:
-        described = (found for found in self.get(addresses).values() if found.event.description)
-        return {found.address: pack_paragraph_terms(found) for found in described}
+        return self._call(lambda store: store.paragraph_terms(addresses), {}) if addresses else {}
 
     def browse(self, query: Query, *, offset: int = 0, facets: Sequence[str] = ()) -> Page:
         query = _bounded(query, offset)

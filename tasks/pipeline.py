@@ -48,7 +48,7 @@ class Pipeline:
         mark_batch_effects(batch, self.index, self.effects)
         store_texts(batch, self.index)  # Batch-mates and other workers can now find them.
         mark_affected_results(batch, self.index, self.reranker.idf)
-        find_prior_art(batch, self.index, self.reranker, self._options)
+        find_prior_art(batch, self.index, self.encoder, self.reranker, self._options)
         classify_batch(batch, self.index, self.classifier, self.models)
         store_results(batch, self.index)
         for stage, seconds in batch.seconds.items():
@@ -131,7 +131,7 @@ class Pipeline:
         mark_affected_results(batch, self.index, self.reranker.idf)
 
     def _give_results(self, batch: Batch, *, afresh: bool = False) -> None:
-        find_prior_art(batch, self.index, self.reranker, self._options, afresh=afresh)
+        find_prior_art(batch, self.index, self.encoder, self.reranker, self._options, afresh=afresh)
         classify_batch(batch, self.index, self.classifier, self.models)
         store_results(batch, self.index)
 
@@ -139,6 +139,6 @@ class Pipeline:
         batch = self._prepare(events, {event.key: FilingState() for event in events})
         for text in batch.new_texts:
             batch.states[text.key] = FilingState(pending=replace(text, needs_result=True))
-        find_prior_art(batch, self.index, self.reranker, self._options)
+        find_prior_art(batch, self.index, self.encoder, self.reranker, self._options)
         classify_batch(batch, self.index, self.classifier, self.models)
         return batch

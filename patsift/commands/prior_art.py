@@ -130,6 +130,7 @@ def citations(
     """Score prior art against examiners' citations, by field, with 95% intervals."""
     from tqdm import tqdm
 
+    from models.encoder import load_encoder
     from models.reranker.reranker import load_reranker
     from patsift.evaluation import citations as scoring
     from patsift.readers import read_rows
@@ -149,8 +150,9 @@ def citations(
         lists = [[hit["id"] for hit in found[document_key(query.query)] or ()] for query in cited]
     else:
         settings = Settings()
-        with closing(open_index(settings)) as index:
+        model = load_encoder(settings)
+        with closing(open_index(settings, encoder=model.name, dimensions=model.dimensions)) as index:
             queries = scoring.stored_queries(index, cited)
-            ranked = scoring.rank_queries(index, load_reranker(settings), queries, settings.rerank)
+            ranked = scoring.rank_queries(index, model, load_reranker(settings), queries, settings.rerank)
             lists = [[hit.id for hit in hits] for hits in tqdm(ranked, "ranking", len(cited), mininterval=2)]
     echo(scoring.table(cited, list(map(scoring.measure, cited, lists))))

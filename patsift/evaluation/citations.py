@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ValidationError, field_validator
 
+from models.encoder import Encoder
 from models.metrics import ndcg, recall
 from models.reranker.reranker import Reranker
 from schemas.batches import batched
@@ -72,11 +73,12 @@ def stored_queries(index: Index, citations: Sequence[Citations]) -> list[Documen
 
 
 def rank_queries(
-    index: Index, reranker: Reranker, queries: Sequence[Document], rerank: int
+    index: Index, encoder: Encoder, reranker: Reranker, queries: Sequence[Document], rerank: int
 ) -> Iterator[list[Hit]]:
     """Rank as for a new filing, and store nothing."""
     for batch in batched(queries, 64):
-        yield from (found.hits for found in rank_prior_art(index, reranker, batch, top=DEPTH, rerank=rerank))
+        rankings = rank_prior_art(index, encoder, reranker, batch, top=DEPTH, rerank=rerank)
+        yield from (found.hits for found in rankings)
 
 
 def measure(citations: Citations, ranked: Iterable[str]) -> tuple[float, float, float]:

@@ -1,36 +1,34 @@
 """Candidates for prior art: by words, by meaning, in the other language, and from earlier citations."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from schemas.patents.numbers import family_key
 from schemas.patents.timing import Citability
 from schemas.result import Views
-from schemas.text.normalise import Language
-from schemas.text.terms import VIEW_WEIGHTS, terms_of, without_numbers
-from search.document import SIDES, Document, DocumentSummary, Side, ViewTerms, related_to
+from search.document import SIDES, Document, DocumentSummary, Side, related_to
 from search.filters import AllOf, Filter, Not, OneOf
 from search.index import Index, Match, Query
 from search.prior_art.families import first_of_each_family
 from search.prior_art.matches import MatchList
-from search.prior_art.relevance import Scale, citation_boost
+from search.prior_art.paragraphs import DescriptionMatch
+from search.prior_art.query_terms import Idf as Idf
+from search.prior_art.query_terms import filing_terms
+from search.prior_art.query_terms import query_terms as query_terms
+from search.prior_art.relevance import BEST_FEW, LEAST_GOOD_MATCH, Scale, citation_boost
 from search.prior_art.rules import PriorArtRules, rules_for
 
-Idf = Callable[[str], float]
 # For each cited document's family key, the patents that cited it, and how far each is trusted.
 Citers = dict[str, dict[DocumentSummary, float]]
 
 DEPTH = 150
-QUERY_TERMS = 100
+_LEADING_TERMS = 30
+# Over whole descriptions, more terms find no more: the common ones are in every long text.
+_DESCRIPTION_DEPTH, _DESCRIPTION_TERMS = 40, 15
 _MOST_ROUNDS = 5
 
-# The best few set the standard, for BM25 and for citing patents. The very best are often near copies.
-_BEST_FEW = 10
-# In a small index even the best are poor, so a good match is at least this share of a full one.
-# Chinese texts share far fewer character pairs than English ones share stems.
-_LEAST_GOOD_MATCH: dict[Language, float] = {"en": 0.12, "zh": 0.05}
 # The most that BM25 gives for one term, in units of its IDF.
 _BM25_CEILING = 2.2
 
@@ -52,6 +50,7 @@ class Candidate:
     relevance: float
     cited_by: list[DocumentSummary] = field(default_factory=list)
     views: Views | None = None
+    description: DescriptionMatch | None = None
 
 
 class Retrieved(NamedTuple):
@@ -60,18 +59,8 @@ class Retrieved(NamedTuple):
     cited_but_missing: list[str]  # Family keys of what similar patents cited, and the index lacks.
     by_vector: list[Match]  # The lists that the candidates came from.
     by_words: list[Match]
-
-
-def query_terms(text: str | ViewTerms, limit: int = QUERY_TERMS, idf: Idf | None = None) -> dict[str, float]:
-    """The most telling terms with their weights, few enough for any index's clause limit."""
-    counts: dict[str, float] = defaultdict(float)
-    views = [[], terms_of(text), []] if isinstance(text, str) else map(without_numbers, text)
-    for view, weight in zip(views, VIEW_WEIGHTS, strict=True):
-        for term, count in Counter(view).items():
-            counts[term] += weight * count
-    weights = {term: count**0.6 for term, count in counts.items()}
-    best = sorted(weights, key=lambda term: -weights[term] * (idf(term) if idf else 1))
-    return {term: weights[term] for term in best[:limit]}
+    by_description: list[Candidate]  # Their relevance does not count their descriptions yet.
+    terms: dict[str, float]
 
 
 def retrieve(
@@ -82,6 +71,7 @@ def retrieve(
     depth: int = DEPTH,
     sides: Sequence[Side] = SIDES,
     citations: bool = True,
+    descriptions: bool = False,
     office: str | None = None,
 ) -> list[Retrieved]:
     """For each filing, what may be cited against it. Its own `ipc` and `cited` play no part."""
@@ -89,7 +79,8 @@ def retrieve(
         _Search(filing, rules, sides, idf, depth)
         for filing, rules in zip(filings, rules_for(index, filings, office, sides), strict=True)
     ]
-    _fill(index, [matches for search in searches for matches in search.lists])
+    lists = [matches for search in searches for matches in search.lists]
+    _fill(index, lists + [search.described for search in searches if descriptions])
     for search in searches:
         search.fuse()
     if citations:
@@ -116,15 +107,21 @@ class _Search:
         self._sides = sides
         self._found: dict[str, Candidate] = {}
         self._language = language = filing.event.language
-        terms = query_terms(filing.terms, idf=idf)
+        self._terms = terms = filing_terms(filing, idf)
         full_match = sum(weight * max(idf(term), 1) for term, weight in terms.items())
-        self._least_good_match = _LEAST_GOOD_MATCH[language] * _BM25_CEILING * full_match
+        self._least_good_match = LEAST_GOOD_MATCH[language] * _BM25_CEILING * full_match
         # Each language is searched by itself, or the filing's own would crowd out the other.
         own = OneOf("language", [language])
         self._near = MatchList(self._by_meaning(depth, own), rules)
         self._foreign = MatchList(self._by_meaning(depth // 4, Not(own)), rules)
-        self._worded = MatchList(Query(depth, AllOf([rules.filter, own]), sides, terms=terms), rules)
+        by_words = Query(depth, AllOf([rules.filter, own]), sides, terms=terms, leading_terms=_LEADING_TERMS)
+        self._worded = MatchList(by_words, rules)
         self.lists = [self._near, self._foreign, self._worded]
+        few = dict(islice(terms.items(), _DESCRIPTION_TERMS))
+        by_description = Query(
+            _DESCRIPTION_DEPTH, by_words.where, sides, few, terms_field="description_terms"
+        )
+        self.described = MatchList(by_description, rules)
 
     def _by_meaning(self, size: int, where: Filter) -> Query:
         return Query(size, AllOf([self.rules.filter, where]), self._sides, vector=self.filing.vector)
@@ -132,8 +129,8 @@ class _Search:
     def fuse(self) -> None:
         near, worded = self._near.matches, self._worded.matches
         words = {summary.key: score for summary, score in worded}
-        best = self._best_distinct([summary for summary, _ in worded])[:_BEST_FEW]
-        good = max(sum(words[summary.key] for summary in best) / _BEST_FEW, self._least_good_match)
+        best = self._best_distinct([summary for summary, _ in worded])[:BEST_FEW]
+        good = max(sum(words[summary.key] for summary in best) / BEST_FEW, self._least_good_match)
         self.scale = scale = Scale(
             good or 1, worded[-1].score if self._worded.is_full else 0, near[-1].score if near else 0
         )
@@ -156,7 +153,7 @@ class _Search:
     def citing(self) -> list[tuple[DocumentSummary, float]]:
         """The nearest earlier published patents that cite anything, each with how far to trust it."""
         ranked = [found for found in self.best_first() if found.citability.timing != "same_day"]
-        bar = max(ranked[:_BEST_FEW][-1].relevance - _CITING_REACH, _UNRELATED) if ranked else 0
+        bar = max(ranked[:BEST_FEW][-1].relevance - _CITING_REACH, _UNRELATED) if ranked else 0
         citing = [
             (found.summary, min((found.relevance - bar) / _CITING_FADE, 1) / (1 + rank / _HALF_TRUSTED_RANK))
             for rank, found in enumerate(ranked)
@@ -192,8 +189,17 @@ class _Search:
 
     def retrieved(self) -> Retrieved:
         by_vector = [*self._near.matches, *self._foreign.matches]
+        for summary, _ in self.described.matches:
+            self._add(summary, self.scale.least_cosine, self.scale.relevance(self.scale.least_cosine))
+        described = [self._found[one.key] for one, _ in self.described.matches if one.key in self._found]
         return Retrieved(
-            self.rules, self.best_first(), self.cited_but_missing, by_vector, self._worded.matches
+            self.rules,
+            self.best_first(),
+            self.cited_but_missing,
+            by_vector,
+            self._worded.matches,
+            described,
+            self._terms,
         )
 
     def best_first(self) -> list[Candidate]:

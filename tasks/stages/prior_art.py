@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from models.encoder import Encoder
 from models.reranker.reranker import Reranker
 from search.document import SIDES, Address, Document, Side
 from search.index import Index
@@ -23,7 +24,13 @@ class RankOptions:
 
 @timed("prior_art")
 def find_prior_art(
-    batch: Batch, index: Index, reranker: Reranker, options: RankOptions, *, afresh: bool = False
+    batch: Batch,
+    index: Index,
+    encoder: Encoder,
+    reranker: Reranker,
+    options: RankOptions,
+    *,
+    afresh: bool = False,
 ) -> None:
     """Rank each text whose result is missing or stale. With `afresh`, keep nothing of any stored result."""
 
@@ -34,7 +41,14 @@ def find_prior_art(
         rankings: dict[Address, Ranking] = {}
         for top, group in by_size.items():
             found = rank_prior_art(
-                index, reranker, group, top=top, rerank=options.rerank, sides=sides, office=options.office
+                index,
+                encoder,
+                reranker,
+                group,
+                top=top,
+                rerank=options.rerank,
+                sides=sides,
+                office=options.office,
             )
             rankings.update(zip((text.address for text in group), found, strict=True))
         return rankings

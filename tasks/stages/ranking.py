@@ -1,18 +1,21 @@
-"""Ranks prior art for some filings: retrieve, rerank with MVAN, and make one hit of each family."""
+"""Ranks prior art for some filings: retrieve, rerank with MVAN, weigh descriptions, and make the hits."""
 
 import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from models.encoder import Encoder
 from models.reranker.reranker import Reranker
 from schemas.batches import batched
 from schemas.result import Hit, Views
-from search.document import SIDES, Document, DocumentSummary, Side
-from search.index import Index
+from search.document import HAS_DESCRIPTION, SIDES, Document, DocumentSummary, Side
+from search.index import Index, Query
 from search.prior_art.families import members_by_key
 from search.prior_art.hit_list import Family, choose_families, shown_member
+from search.prior_art.relevance import BEST_FEW
 from search.prior_art.retrieval import DEPTH, Candidate, Retrieved, retrieve
+from tasks.stages.descriptions import DescriptionSearch, encode_windows, match_descriptions
 
 # The relevance that is shown as a score of one half, and how gently scores rise around it.
 _EVEN_ODDS, _SPREAD = 9.0, 1.5
@@ -44,8 +47,20 @@ class Ranking(NamedTuple):
         )
 
 
+class _Fetched(NamedTuple):
+    filing: Document
+    retrieved: Retrieved
+    shortlist: Shortlist
+    descriptions: DescriptionSearch
+
+    @property
+    def worth_matching(self) -> list[Candidate]:
+        return [*self.retrieved.by_description, *(candidate for candidate, _ in self.shortlist)]
+
+
 def rank_prior_art(
     index: Index,
+    encoder: Encoder,
     reranker: Reranker,
     filings: Sequence[Document],
     *,
@@ -55,18 +70,26 @@ def rank_prior_art(
     office: str | None = None,
 ) -> list[Ranking]:
     depth = max(DEPTH, top * 3 // 2)
+    descriptions = bool(filings) and index.browse(Query(0, HAS_DESCRIPTION, sides)).total > 0
 
-    def fetch(group: Sequence[Document]) -> list[tuple[Document, Retrieved, Shortlist]]:
-        retrieved = retrieve(index, group, depth=depth, sides=sides, idf=reranker.idf, office=office)
-        return list(zip(group, retrieved, _shortlists(index, group, retrieved, rerank), strict=True))
+    def fetch(group: Sequence[Document]) -> list[_Fetched]:
+        retrieved = retrieve(
+            index, group, depth=depth, sides=sides, idf=reranker.idf, descriptions=descriptions, office=office
+        )
+        # A window is measured against the texts of the best few, even if MVAN reads fewer.
+        shortlists = _shortlists(index, group, retrieved, max(rerank, BEST_FEW) if descriptions else rerank)
+        fetched = [
+            _Fetched(filing, found, shortlist, DescriptionSearch(filing, found, reranker.idf))
+            for filing, found, shortlist in zip(group, retrieved, shortlists, strict=True)
+        ]
+        match_descriptions(index, ((one.descriptions, one.worth_matching) for one in fetched))
+        return fetched
 
-    lists = []
+    lists: list[tuple[Retrieved, list[Family]]] = []
     # Threads fetch the next groups from the index while MVAN scores this one.
     with ThreadPoolExecutor(2) as pool:
         for fetched in pool.map(fetch, batched(filings, _FILINGS_PER_REQUEST)):
-            for filing, retrieved, shortlist in fetched:
-                _rerank(reranker, filing, shortlist)
-                lists.append((retrieved, choose_families(retrieved.candidates, top, filing.event.language)))
+            lists += _choose(index, encoder, reranker, fetched, top, rerank)
     listed = [member.summary for _, families in lists for family in families for member in family]
     members = members_by_key(index, (key for document in listed for key in document.related_keys), sides)
     return [_ranking(retrieved, families, members, top) for retrieved, families in lists]
@@ -91,6 +114,20 @@ def _shortlists(
         [(one, texts[one.summary.address]) for one in candidates if one.summary.address in texts]
         for candidates in best
     ]
+
+
+def _choose(
+    index: Index, encoder: Encoder, reranker: Reranker, fetched: Sequence[_Fetched], top: int, rerank: int
+) -> list[tuple[Retrieved, list[Family]]]:
+    for one in fetched:
+        _rerank(reranker, one.filing, one.shortlist[:rerank])
+    windows = [window for one in fetched for window in one.descriptions.estimate(one.shortlist)]
+    encode_windows(index, encoder, windows)
+    chosen = [
+        (one, choose_families(one.retrieved.candidates, top, one.filing.event.language)) for one in fetched
+    ]
+    match_descriptions(index, ((one.descriptions, map(shown_member, families)) for one, families in chosen))
+    return [(one.retrieved, families) for one, families in chosen]
 
 
 def _rerank(reranker: Reranker, filing: Document, shortlist: Shortlist) -> None:
@@ -122,6 +159,7 @@ def _ranking(
                 same_office=shown.citability.same_office,
                 family=[relative.id for relative in relatives],
                 cited_by=[citer.id for citer in citers],
+                paragraphs=shown.description.paragraphs if shown.description else [],
             )
         )
     return Ranking(hits, named, retrieved, top)

@@ -11,7 +11,7 @@ from patsift.cli import build_app
 from patsift.training.reranker import train_reranker
 from schemas.event import Event
 from schemas.settings import Settings
-from search.prior_art.retrieval import QUERY_TERMS, query_terms
+from search.prior_art.query_terms import QUERY_TERMS, query_terms
 from tests.support.filings import drain, filing, hit_ids, patent, stored_result
 from tests.support.patents import synthetic_patents
 
