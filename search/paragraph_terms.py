@@ -21,8 +21,8 @@ _MAX_COUNT = 2**_COUNT_BITS - 1
 
 class ParagraphTerms(NamedTuple):
     labels: list[str]
-    hashes: NDArray[np.uint32]
-    counts: NDArray[np.uint32]  # One for each hash.
+    hashes: NDArray[np.integer]
+    counts: NDArray[np.integer]  # One for each hash.
     ends: NDArray[np.intp]  # Where each paragraph ends among them.
 
 

@@ -106,10 +106,11 @@ def show(id: Annotated[str, Argument(metavar="ID", help="The filing's id, in any
         document = current(index, id)
         if document and document.result and refresh_backlog(index).read([document.key]):
             # Only a stale result pays for these slow imports.
+            from models.encoder import load_encoder
             from models.reranker.reranker import load_reranker
             from tasks.upkeep.refresh import refreshed
 
-            document = refreshed(index, document, load_reranker(settings), settings)
+            document = refreshed(index, document, load_encoder(settings), load_reranker(settings), settings)
     if document is None:
         raise PatsiftError(f"no result for {id}: it has not arrived, or was withdrawn")
     if document.unfinished:

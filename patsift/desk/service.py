@@ -90,7 +90,7 @@ class Desk:
         if not self.is_stale(filing):
             return filing
         with self._encoder_lock:
-            return refreshed(self.index, filing, self._reranker, self._settings)
+            return refreshed(self.index, filing, self.encoder, self._reranker, self._settings)
 
     @cached_property
     def _reranker(self) -> Reranker:

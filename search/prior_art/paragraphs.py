@@ -73,8 +73,7 @@ class ParagraphScorer:
         self, counts: NDArray[np.float32], lengths: NDArray[np.float32], usual_length: float
     ) -> NDArray[np.float32]:
         damping = K1 * (1 - B + B * lengths / usual_length)
-        scores: NDArray[np.float32] = (counts / (counts + damping[:, None])) @ self._weights
-        return scores
+        return np.asarray((counts / (counts + damping[:, None])) @ self._weights)
 
 
 def _window_sums(rows: NDArray[np.float32]) -> NDArray[np.float32]:

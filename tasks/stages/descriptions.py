@@ -53,7 +53,9 @@ class DescriptionSearch:
         ]
         if not matched or not rivals:
             return []
-        good = max(fmean(self.scorer.score_views(text.terms) for _, text in rivals), LEAST_GOOD_MATCH[language])
+        good = max(
+            fmean(self.scorer.score_views(text.terms) for _, text in rivals), LEAST_GOOD_MATCH[language]
+        )
         cosine, bar = fmean(one.cosine for one, _ in rivals), min(one.relevance for one, _ in rivals)
         windows = []
         for candidate, score in sorted(matched, key=lambda pair: -pair[1]):
