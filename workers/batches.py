@@ -90,6 +90,7 @@ class BatchTask(ProcessBatch):
                 return self._count_attempt(batch, reason, describe(error))
 
             if time.monotonic() - started > TIMED_OUT_SECONDS or time.monotonic() > deadline:
+                log.warning("timed out, and queued again in halves", events=len(batch.events))
                 half = len(batch.events) // 2
                 return self._requeue(batch.events[:half], batch.events[half:])
             if batch.attempts or self._heartbeat.draining:
