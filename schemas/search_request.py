@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from datetime import date
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_validator
 
@@ -15,8 +15,20 @@ from schemas.text.normalise import Language
 
 MAX_QUERY_LENGTH = 50_000
 MAX_DEPTH = 1_000
+MAX_VALUES = 50
 
 Level = Literal["section", "class", "subclass", "main_group"]
+
+_Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
+_Id = Annotated[str, Field(max_length=MAX_ID_LENGTH)]
+_Year = Annotated[int, Field(ge=1, le=9999)]
+_REPEATABLE = ("applicant", "effect", "status", "language", "routing", "year")
+
+
+def _any_of(description: str) -> Any:
+    return Field(
+        default=(), max_length=MAX_VALUES, description=f"{description} Of several, any one may match."
+    )
 
 
 class SearchRequest(BaseModel, frozen=True, extra="forbid", hide_input_in_errors=True):
@@ -24,20 +36,18 @@ class SearchRequest(BaseModel, frozen=True, extra="forbid", hide_input_in_errors
         default="",
         max_length=MAX_QUERY_LENGTH,
         repr=False,
-        description="Words, a pasted claim or a patent number. No character is an operator.",
+        description="Words, a query with operators, a pasted claim, numbers or symbols.",
     )
     exact: bool = Field(default=False, description="Leave out what matches only by meaning.")
     ipc: str = Field(
         default="", max_length=500, description="Symbols at any level; any one of them may match."
     )
-    applicant: str = Field(default="", max_length=MAX_NAME_LENGTH, description="The name as it was sent.")
-    effect: str = Field(default="", max_length=MAX_ID_LENGTH, description="A cluster's id.")
-    status: Literal["published", "pending"] | None = None
-    language: Language | None = None
-    routing: Literal["automatic", "review", "reviewed"] | None = Field(
-        default=None, description="`review` gives the work list."
-    )
-    year: int | None = Field(default=None, ge=1, le=9999, description="Of filing, or else of publication.")
+    applicant: tuple[_Name, ...] = _any_of("A whole name, or words of one.")
+    effect: tuple[_Id, ...] = _any_of("A cluster's id.")
+    status: tuple[Literal["published", "pending"], ...] = _any_of("`published` or `pending`.")
+    language: tuple[Language, ...] = _any_of("`zh`, or `en` for all others.")
+    routing: tuple[Literal["automatic", "review", "reviewed"], ...] = _any_of("`review` gives the work list.")
+    year: tuple[_Year, ...] = _any_of("Of filing, or else of publication.")
     dated: Literal["publication", "filing", "priority"] = Field(
         default="publication", description="The date that `since` and `until` apply to."
     )
@@ -45,6 +55,14 @@ class SearchRequest(BaseModel, frozen=True, extra="forbid", hide_input_in_errors
     until: date | None = Field(default=None, description="The last day included.")
     against: str = Field(
         default="", max_length=MAX_ID_LENGTH, description="A filing's id: only what is citable against it."
+    )
+    deep: bool = Field(
+        default=False,
+        description="Choose the closest documents inside the filters. A facet's count is then a lower bound.",
+    )
+    sort: Literal["relevance", "newest", "oldest", "published"] = Field(
+        default="relevance",
+        description="`newest` and `oldest` go by the filing date, or else the publication date.",
     )
     page: int = Field(default=1, ge=1)
     size: int = Field(default=20, ge=1, le=MAX_DEPTH, description="Documents on a page.")
@@ -56,13 +74,34 @@ class SearchRequest(BaseModel, frozen=True, extra="forbid", hide_input_in_errors
     def last_page(self, total: int) -> int:
         return min(math.ceil(total / self.size), MAX_DEPTH // self.size)
 
+    @property
+    def options(self) -> str:
+        """All that is set but the query, in a line."""
+        given = self.model_dump(mode="json", exclude_defaults=True, exclude={"q", "page", "size"})
+        return " ".join(
+            f"{name}={each}"
+            for name, value in given.items()
+            for each in (value if name in _REPEATABLE else [value])
+        )
+
     @model_validator(mode="before")
     @classmethod
-    def _empty_means_absent(cls, fields: Any) -> Any:
+    def _read_values(cls, fields: Any) -> Any:
+        """An empty value is an absent one. A filter takes one value or a list."""
         if not isinstance(fields, dict):
             return fields
-        trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in fields.items()}
-        return {name: value for name, value in trimmed.items() if value not in ("", None)}
+        read: dict[str, object] = {}
+        for name, value in fields.items():
+            listed = value if isinstance(value, list | tuple) else [value]
+            trimmed = [each.strip() if isinstance(each, str) else each for each in listed]
+            values = [each for each in trimmed if each not in ("", None)]
+            if len(values) > 1 and name == "ipc":
+                values = ["; ".join(map(str, values))]
+            if len(values) > 1 and name in cls.model_fields and name not in _REPEATABLE:
+                raise InvalidInputError("Only a filter with a facet can be given more than once.")
+            if values:
+                read[name] = values if name in _REPEATABLE else values[0]
+        return read
 
     @field_validator("ipc")
     @classmethod

@@ -1,6 +1,7 @@
 """What the index stores for one filing on one side."""
 
 import json
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -60,6 +61,11 @@ def depending_on(keys: Iterable[str]) -> OneOf:
 def assigned_under(versions: Iterable[str]) -> OneOf:
     """The documents that have one of these in `Document.assignment_versions`."""
     return OneOf("flags", sorted(versions))
+
+
+def applicant_name(name: str) -> str:
+    """The name in the "applicant" field. Databases differ in the width of its brackets."""
+    return unicodedata.normalize("NFKC", name)
 
 
 class DocumentSummary(NamedTuple):
@@ -210,7 +216,7 @@ class Document:
             "cpc_path": [symbol for code in event.cpc for symbol in (*symbol_path(code), code)],
             "cites": [invention_key(number) for number in event.cited],
             "ipc_path": [step for code in event.ipc or event.cpc for step in (*scheme.ancestors(code), code)],
-            "applicant": list(event.applicants),
+            "applicant": list(map(applicant_name, event.applicants)),
             "effect": [effect.cluster for effect in self.effects.all],
             "routing": ["reviewed" if self.reviewed else result.classification.routing] if result else [],
             "flags": self.flags,

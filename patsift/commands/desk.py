@@ -1,4 +1,4 @@
-"""`serve`, `search` and `feedback export`: the examiner's desk."""
+"""`serve`, `search`, `searches` and `feedback export`: the examiner's desk."""
 
 import sys
 from contextlib import closing
@@ -14,6 +14,7 @@ from schemas.errors import InvalidInputError
 def register(commands: Commands) -> None:
     commands.root.command()(serve)
     commands.root.command()(search)
+    commands.root.command()(searches)
     feedback = Typer(help="Examiners' corrections and marks.", no_args_is_help=True)
     feedback.command()(export)
     commands.root.add_typer(feedback, name="feedback")
@@ -45,24 +46,33 @@ def serve(
 
 def search(
     query: Annotated[
-        list[str] | None, Argument(help="Words, a claim or a patent number. A lone - reads standard input.")
+        list[str] | None,
+        Argument(help="Words, operators, a claim, numbers or symbols. A lone - reads standard input."),
     ] = None,
-    ipc: Annotated[str, Option(help="Symbols at any level, separated by commas.")] = "",
-    applicant: Annotated[str, Option(help="The exact name.")] = "",
-    effect: Annotated[str, Option(help="An effect cluster's id.")] = "",
-    status: Annotated[str, Option(help="published or pending.")] = "",
-    language: Annotated[str, Option(help="zh or en.")] = "",
-    routing: Annotated[str, Option(help="review (the work list), reviewed or automatic.")] = "",
-    year: Annotated[int | None, Option(help="Of filing, or else of publication.")] = None,
+    ipc: Annotated[list[str] | None, Option(help="Symbols at any level, separated by commas.")] = None,
+    applicant: Annotated[list[str] | None, Option(help="A whole name, or words of one.")] = None,
+    effect: Annotated[list[str] | None, Option(help="An effect cluster's id.")] = None,
+    status: Annotated[list[str] | None, Option(help="published or pending.")] = None,
+    language: Annotated[list[str] | None, Option(help="zh or en.")] = None,
+    routing: Annotated[
+        list[str] | None, Option(help="review (the work list), reviewed or automatic.")
+    ] = None,
+    year: Annotated[list[int] | None, Option(help="Of filing, or else of publication.")] = None,
     since: Annotated[str, Option(help="The first day, month or year.")] = "",
     until: Annotated[str, Option(help="The last day, month or year.")] = "",
     dated: Annotated[str, Option(help="The date for those two: publication, filing or priority.")] = "",
     against: Annotated[str, Option(help="Only what is citable against this filing.")] = "",
     exact: Annotated[bool, Option("--exact", help="Leave out what matches only by meaning.")] = False,
+    deep: Annotated[bool, Option("--deep", help="Choose the closest documents inside the filters.")] = False,
+    sort: Annotated[str, Option(help="relevance, newest, oldest or published.")] = "",
     page: int = 1,
     size: Annotated[int, Option(help="Documents on a page.")] = 10,
     json: Annotated[bool, Option("--json", help="Print what /api/search answers.")] = False,
     csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    save: Annotated[
+        str | None, Option(metavar="NAME", help="Save it, to combine later as '#1 NOT #2'.")
+    ] = None,
+    examiner: Annotated[str | None, Option(help="Whose saved searches: the name given to the desk.")] = None,
 ) -> None:
     """Search the index, in either language. With no query, list the newest documents."""
     options = dict(locals())
@@ -83,7 +93,20 @@ def search(
         raise InvalidInputError("; ".join(error_messages(error.errors()))) from None
     from patsift.desk.terminal import search_and_print
 
-    search_and_print(settings, search_request, "json" if json else "csv" if csv else "text")
+    search_and_print(
+        settings, search_request, "json" if json else "csv" if csv else "text", examiner, save_as=save
+    )
+
+
+def searches(
+    delete: Annotated[int | None, Option(metavar="NUMBER", help="Delete this one first.")] = None,
+    examiner: Annotated[str | None, Option(help="Whose saved searches: the name given to the desk.")] = None,
+) -> None:
+    """List the saved searches."""
+    from patsift.desk.terminal import print_saved
+    from schemas.settings import Settings
+
+    print_saved(Settings(), examiner, delete)
 
 
 def export(folder: Annotated[Path, Argument(file_okay=False, help="Where the files go.")]) -> None:

@@ -19,6 +19,7 @@ def erase(
 ) -> None:
     """Remove every trace of a document, on both sides and from others' results."""
     from patsift.desk.feedback import erase_feedback
+    from patsift.desk.search.saved import erase_searches
     from schemas.patents.numbers import document_key
     from schemas.settings import Settings
     from search import open_index
@@ -34,6 +35,7 @@ def erase(
         if not yes:
             confirm(f"Erase {', '.join(ids)}, with results and feedback, for good?", abort=True, err=True)
         erase_feedback(index, list(states))
+        erase_searches(index, [document.event for state in states.values() for document in state.documents])
         forget_filings(index, list(states))
         erase_documents(
             index, [document.summary for state in states.values() for document in state.documents]

@@ -15,7 +15,7 @@ from models.encoder import Encoder, load_encoder
 from models.reranker.reranker import Reranker, load_reranker
 from patsift.desk.claim_chart.chart import claim_chart
 from patsift.desk.filing_view import FilingView, Reference, build_filing_view
-from patsift.desk.search import SearchResults, count_by_current_cluster, ipc_filter, search
+from patsift.desk.search import Searcher, SearchResults, count_by_current_cluster, ipc_filter
 from schemas.errors import FormatError, PatsiftError
 from schemas.event import Event
 from schemas.evidence import ClaimChart
@@ -42,6 +42,7 @@ class Desk:
         self._encoder_lock = threading.Lock()
         self._charts: OrderedDict[bytes, ClaimChart] = OrderedDict()
         self._next_reopening = 0.0
+        self._has_positions = False
         self._open(encoder or load_encoder(settings, download=download))
 
     def _open(self, encoder: Encoder) -> None:
@@ -79,8 +80,18 @@ class Desk:
     def clusters(self) -> ClusterView:
         return read_clusters(self.index)
 
-    def search(self, search_request: SearchRequest) -> SearchResults:
-        return search(self.index, self._embed, self.clusters(), search_request, self._settings.office)
+    def searcher(self, examiner: str | None = None) -> Searcher:
+        # An index only ever moves to a newer format, so only an old one is asked again.
+        self._has_positions = self._has_positions or self.index.status().format > 1
+        office = self._settings.office
+        return Searcher(self.index, self._embed, self.clusters(), office, examiner, self._has_positions)
+
+    def search(self, search_request: SearchRequest, examiner: str | None = None) -> SearchResults:
+        return self.searcher(examiner).search(search_request)
+
+    def matching(self, search_request: SearchRequest, examiner: str | None = None) -> Query:
+        """All that a search matches, as a filter."""
+        return self.searcher(examiner).matching(search_request)
 
     def is_stale(self, filing: Document) -> bool:
         return bool(filing.result and refresh_backlog(self.index).read([filing.key]))

@@ -16,6 +16,7 @@ _FORMULA_TAGS = "maths?|mi|mo|mn|mrow|msu[bp]|msubsup|mfrac|msqrt|mtext|mover|mu
 _BLOCK_TAG = re.compile(
     rf"(?i)</?(?:p|br|div|claim-text)\s?/?>|</?(?:img|image|chemistry|{_FORMULA_TAGS})(?:\s[^<>]{{0,400}})?/?>"
 )
+_SUPERSCRIPT = re.compile(r"(?i)<su?p>|\|\|sup\|\|")
 _ENTITY = re.compile(r"&#?\w{1,31};")
 _HAN = re.compile("[\u3400-\u9fff]+")
 _LATIN_WORD = re.compile("[A-Za-z]{2,}")
@@ -28,16 +29,26 @@ def _simplifier() -> opencc.OpenCC:
 
 def normalise(text: str) -> str:
     """Drop markup, and fold full-width letters and traditional characters. Case is kept."""
-    if "&" in text:
-        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    if "<" in text or "||" in text:
-        text = _BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", text))
+    text = _drop_markup(text)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\0", " ")
         # GB 2312 holds simplified characters only, so most texts skip the slow conversion.
         if b"?" in "".join(_HAN.findall(text)).encode("gb2312", "replace"):
             text = _simplifier().convert(text)
     return " ".join(text.split())
+
+
+def without_markup(text: str) -> str:
+    """The text as written, for where no tag can be shown. An exponent keeps a sign, or 10³ would be 103."""
+    return _drop_markup(_SUPERSCRIPT.sub("^", text))
+
+
+def _drop_markup(text: str) -> str:
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+    if "<" in text or "||" in text:
+        text = _BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", text))
+    return text
 
 
 def language_of(text: str) -> Language:

@@ -26,7 +26,7 @@ VIEW_WEIGHTS = (3.0, 1.0, 0.5)
 
 
 @lru_cache(maxsize=100_000)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     # A stemmer is not safe to share between threads, and costs little to make.
     return str(Stemmer.Stemmer("english", 0).stemWord(word))
 
@@ -38,7 +38,7 @@ def terms_of(text: str) -> list[str]:
         if han:
             terms += [han[start : start + 2] for start in range(max(len(han) - 1, 1))]
         elif word not in _STOP_WORDS:
-            terms.append(_stem(word[:_MAX_WORD_LENGTH]))
+            terms.append(stem(word[:_MAX_WORD_LENGTH]))
     return terms
 
 

@@ -16,7 +16,7 @@ from starlette.middleware.base import RequestResponseEndpoint
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from patsift.desk.service import Desk
-from patsift.desk.web import api, api_docs, filing_pages, pages, symbol_pages
+from patsift.desk.web import api, api_docs, filing_pages, pages, search_pages, symbol_pages
 from patsift.desk.web.context import CurrentDesk
 from patsift.desk.web.guard import Access, Guard
 from patsift.desk.web.pasted import PastedTexts
@@ -44,7 +44,7 @@ def create_app(desk: Desk, access: Access, titles: Titles) -> FastAPI:
     )
     app.state.desk, app.state.titles, app.state.pasted = desk, titles, PastedTexts()
     app.include_router(api.router)
-    for part in (pages, filing_pages, symbol_pages, api_docs):
+    for part in (search_pages, pages, filing_pages, symbol_pages, api_docs):
         app.include_router(part.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_api_route("/healthz", _alive, include_in_schema=False)

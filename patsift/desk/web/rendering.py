@@ -12,7 +12,8 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from patsift.desk.web.highlighting import excerpt, highlighted, term_spans
+from patsift.desk.search.excerpts import term_spans
+from patsift.desk.web.highlighting import highlighted
 from schemas.evidence import Passage
 from schemas.patents.description import cite_paragraph, paragraph_labels
 from schemas.text.normalise import Language, language_of
@@ -46,7 +47,8 @@ def path_to(section: str, id: str) -> str:
 
 def link(path: str, given: Mapping[str, object] | None = None, /, **changes: object) -> str:
     """The path with the given parameters as changed. Empty ones are left out."""
-    query = urlencode({name: value for name, value in {**(given or {}), **changes}.items() if value})
+    values = {name: value for name, value in {**(given or {}), **changes}.items() if value}
+    query = urlencode(values, doseq=True)
     return f"{path}?{query}" if query else path
 
 
@@ -103,7 +105,6 @@ def templates(language: Language) -> Environment:
         paragraph_link=paragraph_link,
         paragraph_labels=paragraph_labels,
         cite_paragraph=cite_paragraph,
-        excerpt=excerpt,
         term_spans=term_spans,
         terms_in=lambda text: frozenset(terms_of(text)),
     )

@@ -5,20 +5,28 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fastapi import Response
 
 from patsift.desk.filing_view import FilingView
-from patsift.desk.search import SearchResults
 from patsift.desk.web.names import Names
 from patsift.desk.web.rendering import place_of
 from patsift.desk.web.spreadsheet import to_csv
-from schemas.text.normalise import Language
+from schemas.text.normalise import Language, without_markup
 from search.document import Document
 
 Row = Sequence[object]
 
 # The names are the event's own, so the headings are the same in both languages.
-_DOCUMENT = ("id", "title", "status", "priority_date", "filing_date", "publication_date", "applicants", "ipc")
+DOCUMENT_COLUMNS = (
+    "id",
+    "title",
+    "status",
+    "priority_date",
+    "filing_date",
+    "publication_date",
+    "applicants",
+    "ipc",
+)
 _PRIOR_ART_COLUMNS = (
     *("filing", "rank", "category", "mark", "examiner"),
-    *_DOCUMENT,
+    *DOCUMENT_COLUMNS,
     *("timing", "score", "title_score", "abstract_score", "claims_score"),
     *("family", "passages", "same_office", "first_publication_date"),
 )
@@ -31,24 +39,17 @@ def csv_response(name: str, rows: Iterable[Row]) -> Response:
     return Response(to_csv(rows), media_type="text/csv; charset=utf-8", headers=disposition)
 
 
-def _describe(document: Document) -> Row:
+def document_cells(document: Document) -> Row:
     event = document.event
     dates = (event.priority_date, event.filing_date, event.publication_date)
-    return (event.id, event.title, document.side, *dates, "; ".join(event.applicants), "; ".join(event.ipc))
-
-
-def results_table(results: SearchResults, names: Names) -> Iterator[Row]:
-    yield (*_DOCUMENT, "suggested_subclass", "effects", "abstract")
-    for hit in results.hits:
-        document = hit.document
-        suggested = document.result.classification.subclass[:1] if document.result else []
-        effects = "; ".join(names.effect(effect.cluster) for effect in document.effects.all)
-        yield (
-            *_describe(document),
-            suggested[0].symbol if suggested else "",
-            effects,
-            document.event.abstract,
-        )
+    return (
+        event.id,
+        without_markup(event.title),
+        document.side,
+        *dates,
+        "; ".join(event.applicants),
+        "; ".join(event.ipc),
+    )
 
 
 def prior_art_table(filing_view: FilingView, language: Language) -> Iterator[Row]:
@@ -65,7 +66,7 @@ def prior_art_table(filing_view: FilingView, language: Language) -> Iterator[Row
             reference.category,
             judgement.mark if judgement else None,
             judgement.signed.examiner if judgement else None,
-            *_describe(reference.document),
+            *document_cells(reference.document),
             hit.timing,
             hit.score if reference.rank else None,
             hit.views.title,

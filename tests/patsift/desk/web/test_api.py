@@ -34,7 +34,7 @@ def test_search_answers_alike_by_get_and_post(client):
 def test_bad_requests_are_refused_without_quoting_them(client):
     for body in (
         {"q": "secret" * 10_000},
-        {"q": ["secret"]},
+        {"q": ["secret", "twice"]},
         {"q": "secret", "query": 1},
         {"q": "?!"},
         ["secret"],

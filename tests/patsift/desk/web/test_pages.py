@@ -204,7 +204,7 @@ def test_an_outage_is_a_503_and_never_an_empty_list(client, desk, monkeypatch):
 
 
 def test_a_crash_logs_no_text(client, desk, monkeypatch, caplog):
-    def crash(search_request):
+    def crash(search_request, examiner):
         raise KeyError(search_request.q)
 
     monkeypatch.setattr(desk, "search", crash)

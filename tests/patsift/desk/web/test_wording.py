@@ -14,7 +14,8 @@ TRANSLATED_MODULES = [
     *DESK.glob("*_pages.py"),
     ROOT / "schemas/search_request.py",
     ROOT / "schemas/patents/typed_symbols.py",
-    ROOT / "patsift/desk/search.py",
+    DESK / "search_fields.py",
+    *ROOT.glob("patsift/desk/search/*.py"),
     ROOT / "patsift/desk/symbols.py",
     ROOT / "patsift/desk/feedback.py",
 ]
@@ -43,7 +44,13 @@ def test_every_text_and_refusal_has_a_translation():
         node for path in TRANSLATED_MODULES for node in ast.walk(parse(path)) if isinstance(node, ast.Raise)
     ]
     refusals = {text for node in raised if "FormatError" not in ast.dump(node) for text in strings_in(node)}
-    assert {*template_texts(), *refusals} - set(chinese()) == set()
+    notices = {
+        node.args[0].value
+        for path in TRANSLATED_MODULES
+        for node in ast.walk(parse(path))
+        if isinstance(node, ast.Call) and ast.unparse(node).startswith(("Notice('", 'Notice("'))
+    }
+    assert {*template_texts(), *refusals, *notices} - set(chinese()) == set()
 
 
 def test_no_translation_is_left_over():
