@@ -1,86 +1,130 @@
-"""How often the claim chart calls a feature disclosed, where it should and where it mostly should not.
+"""The claim chart against examiners' own citations, and its speed.
 
     python -m benchmarks.evidence DATA_FOLDER
 
-No examiner's charts are at hand, so these are stand-ins: a text's own abstract or translation should
-disclose much of it, and the nearest other patents little.
+`patsift evaluate disclosure` scores single cells.
 """
 
+import random
 import sys
 import time
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import roc_auc_score
 
-from models.encoder import Encoder, load_encoder
-from patsift.desk.claim_chart.chart import claim_chart
+from models.disclosure.judge import load_judge
+from patsift.desk.claim_chart.chart import ClaimCharter
 from patsift.readers import read_events, read_rows
 from schemas.event import Event
+from schemas.evidence import ChartedHit
 from schemas.result import Hit
 from schemas.settings import Settings
 from schemas.text.terms import terms_of
 
-FILINGS, HITS, POOL = 100, 5, 8_000
+UNCITED, TIMED_FILINGS, TIMED_HITS = 5, 40, 10
 # Above this, two texts are one invention filed twice.
 SAME_TEXT = 0.7
 
 
-def nearest(filings: Sequence[Event], pool: Sequence[Event]) -> list[list[Event]]:
+def patents(path: Path) -> dict[str, Event]:
+    return {event.id: event for event in read_events(path) if isinstance(event, Event)}
+
+
+def columns(
+    charter: ClaimCharter, filing: Event, events: Sequence[Event], claim: int | None = None
+) -> list[ChartedHit]:
+    hits = [(Hit(id=event.id, score=1, timing="before"), event) for event in events]
+    return charter.chart(filing, hits, combinable=(), claim=claim).hits
+
+
+def nearest(filings: Sequence[Event], pool: Sequence[Event], count: int) -> list[list[Event]]:
     words = TfidfVectorizer(analyzer=terms_of, sublinear_tf=True)
-    known = words.fit_transform(f"{event.title} {event.abstract}" for event in pool)
-    close = (words.transform(f"{event.title} {event.abstract}" for event in filings) @ known.T).toarray()
+    known = words.fit_transform(f"{event.title} {event.opening_text}" for event in pool)
+    close = (words.transform(f"{event.title} {event.opening_text}" for event in filings) @ known.T).toarray()
     close[close > SAME_TEXT] = 0
-    return [[pool[column] for column in np.argsort(-row)[:HITS]] for row in close]
+    return [[pool[column] for column in np.argsort(-row)[:count]] for row in close]
 
 
-def report(encoder: Encoder, name: str, filings: Sequence[Event], hits: Sequence[Sequence[Event]]) -> None:
-    made, seconds = [], []
-    for filing, events in zip(filings, hits, strict=True):
-        started = time.process_time()
-        made.append(
-            claim_chart(
-                encoder, filing, [(Hit(id=e.id, score=1, timing="before"), e) for e in events], combinable=()
+def cited_paragraphs(charter: ClaimCharter, events: Mapping[str, Event], labels: Path) -> None:
+    found = []
+    for label in read_rows(labels):
+        if label.get("paragraphs_held"):
+            [column] = columns(
+                charter, events[label["application"]], [events[label["cited"]]], label["claim"]
             )
-        )
-        seconds.append(time.process_time() - started)
-    columns = [column for chart in made for column in chart.hits]
-    categories = Counter(column.category for column in columns)
-    median, slow = np.percentile(seconds, [50, 95]) * 1000
-    print(
-        f"| {name} | {len(made)} | {np.mean([column.coverage for column in columns]):.0%} "
-        f"| {categories['X'] / len(columns):.1%} | {categories['Y'] / len(columns):.1%} "
-        f"| {median:.0f} / {slow:.0f} |"
-    )
+            found.append(any(passage.paragraph in label["paragraphs_held"] for passage in column.passages))
+    print(f"An examiner's paragraph is among the three best for {sum(found)} of {len(found)} labels.")
 
 
-def with_claims(path: Path) -> list[Event]:
+def cited_and_uncited(
+    events: Mapping[str, Event], cited: Mapping[str, set[str]], back_file: Path
+) -> list[tuple[Event, list[Event], list[Event]]]:
+    """Each filing, what was cited against it, and the nearest others of the set and the back file."""
+    filings = [events[id] for id in cited if events[id].claims]
+    pool = [event for id, event in events.items() if id not in cited]
+    pool += [event for event in patents(back_file).values() if event.claims]
     return [
-        event for event in read_events(path) if isinstance(event, Event) and event.claims and event.abstract
+        (
+            filing,
+            [events[id] for id in sorted(cited[filing.id]) if id in events],
+            [event for event in near if event.id not in cited[filing.id]][:UNCITED],
+        )
+        for filing, near in zip(filings, nearest(filings, pool, 10 * UNCITED), strict=True)
     ]
 
 
-def main(data: Path) -> None:
-    encoder = load_encoder(Settings())
-    print(f"{encoder.name}\n| charted against | charts | features disclosed | X | Y | CPU ms, median / p95 |")
-    for language in ("zh", "en"):
-        filings = with_claims(data / language / "dev.jsonl.gz")[:FILINGS]
-        pool = with_claims(data / language / "backfile.jsonl.gz")[:POOL]
-        own = [[Event(id="own", abstract=filing.abstract)] for filing in filings]
-        report(encoder, f"{language} claim 1: its own abstract", filings, own)
-        report(encoder, f"{language} claim 1: the {HITS} nearest patents", filings, nearest(filings, pool))
+def separation(
+    charter: ClaimCharter, name: str, cases: Sequence[tuple[Event, list[Event], list[Event]]]
+) -> None:
+    charted = [[columns(charter, filing, events) for events in sides] for filing, *sides in cases if sides[0]]
+    truth = [side == 0 for sides in charted for side, group in enumerate(sides) for _ in group]
+    for measure in ("coverage", "score"):
+        values = [[[getattr(column, measure) for column in group] for group in sides] for sides in charted]
+        within = np.mean([roc_auc_score([1] * len(a) + [0] * len(b), a + b) for a, b in values])
+        pooled = roc_auc_score(truth, [value for cited, other in values for value in cited + other])
+        means = [np.mean([value for sides in values for value in sides[side]]) for side in (0, 1)]
+        print(
+            f"{name}, {len(charted)} filings, {sum(truth)} cited: {measure} {means[0]:.2f} against"
+            f" {means[1]:.2f}, AUC {within:.3f} within a filing and {pooled:.3f} pooled"
+        )
+    for side, kind in enumerate(("cited", "uncited")):
+        print(
+            f"  {kind}:",
+            dict(Counter(one.category or one.reason for sides in charted for one in sides[side])),
+        )
 
-    pairs = list(read_rows(data / "zh_en_parallel.jsonl.gz"))
-    chinese, english = (
-        [Event(id=str(number), abstract=pair[language]) for number, pair in enumerate(pairs)]
-        for language in ("zh", "en")
-    )
-    step = len(pairs) // FILINGS + 1
-    filings, translations = chinese[::step], english[::step]
-    report(encoder, "zh abstract: its translation", filings, [[event] for event in translations])
-    report(encoder, f"zh abstract: the {HITS} nearest English ones", filings, nearest(translations, english))
+
+def speed(charter: ClaimCharter, name: str, full_texts: Sequence[Event]) -> None:
+    filings = random.Random(0).sample(full_texts, TIMED_FILINGS)
+    seconds = []
+    for filing, hits in zip(filings, nearest(filings, full_texts, TIMED_HITS), strict=True):
+        fresh, times = ClaimCharter(charter.judge), [time.process_time()]
+        for _ in range(2):
+            columns(fresh, filing, hits)
+            times.append(time.process_time())
+        seconds.append(np.diff(times))
+    first, again = np.percentile(seconds, [50, 95], axis=0).T * 1000
+    print(f"{name}, CPU ms at the median and p95: {first.round()} at first, and {again.round()} again")
+
+
+def main(data: Path) -> None:
+    charter = ClaimCharter(load_judge(Settings()))
+    us, zh = (patents(data / "examiners" / f"{name}.jsonl.gz") for name in ("us", "zh"))
+    cited_paragraphs(charter, us, data / "examiners/us_labels.jsonl")
+    rejections = defaultdict(set)
+    for label in read_rows(data / "examiners/us_labels.jsonl"):
+        if label["claim"] == 1:
+            rejections[label["application"]].add(label["cited"])
+    separation(charter, "US rejections", cited_and_uncited(us, rejections, data / "en/backfile.jsonl.gz"))
+    decisions = {row["query"]: set(row["cited"]) for row in read_rows(data / "examiners/zh_citations.jsonl")}
+    separation(charter, "CNIPA decisions", cited_and_uncited(zh, decisions, data / "zh/backfile.jsonl.gz"))
+    for language in ("en", "zh"):
+        full_texts = list(patents(data / "fulltext" / f"{language}.jsonl.gz").values())
+        speed(charter, f"Ten full texts in {language}", full_texts)
 
 
 if __name__ == "__main__":

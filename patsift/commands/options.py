@@ -17,6 +17,26 @@ Exclude = Annotated[
         help="A file of records to leave out of training, by `id` or `query`; a .txt has one id a line.",
     ),
 ]
+Translations = Annotated[
+    list[Path] | None,
+    Option(exists=True, dir_okay=False, help="Rows with `zh` and `en`, or `title_zh` and `title_en`."),
+]
+
+
+def translation_pairs(files: Sequence[Path] | None) -> list[tuple[str, str]]:
+    """Each Chinese text with its English one."""
+    from patsift.readers import read_rows
+    from schemas.errors import InvalidInputError
+
+    pairs = []
+    for file in files or ():
+        rows = [
+            [row.get(side) or row.get(f"title_{side}") for side in ("zh", "en")] for row in read_rows(file)
+        ]
+        if not (complete := [(str(zh), str(en)) for zh, en in rows if zh and en]):
+            raise InvalidInputError(f"{file} has no row with both `zh` and `en`")
+        pairs += complete
+    return pairs
 
 
 def excluded_keys(files: Sequence[Path] | None) -> set[str]:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, echo
 
 from patsift.commands import Commands
-from patsift.commands.options import Exclude, excluded_keys, training_events
+from patsift.commands.options import Exclude, Translations, excluded_keys, training_events, translation_pairs
 
 BackFile = Annotated[list[Path], Argument(exists=True, dir_okay=False, help="Published patents.")]
 Epochs = Annotated[int, Option(min=1, help="Passes over the files.")]
@@ -25,10 +25,7 @@ def encoder(
     output: Annotated[
         Path, Option(file_okay=False, help="A new models folder, to switch to with `patsift reindex`.")
     ],
-    translations: Annotated[
-        list[Path] | None,
-        Option(exists=True, dir_okay=False, help="Rows with `zh` and `en`, or `title_zh` and `title_en`."),
-    ] = None,
+    translations: Translations = None,
     epochs: Epochs = 1,
     exclude: Exclude = None,
 ) -> None:
@@ -36,18 +33,9 @@ def encoder(
     from models.corpus import Corpus, is_reserved
     from models.encoder.tuning import train_encoder
     from models.store import own_weights
-    from patsift.readers import read_rows
-    from schemas.errors import InvalidInputError
     from schemas.settings import Settings
 
-    pairs = []
-    for file in translations or ():
-        rows = [
-            [row.get(side) or row.get(f"title_{side}") for side in ("zh", "en")] for row in read_rows(file)
-        ]
-        if not (complete := [(str(zh), str(en)) for zh, en in rows if zh and en]):
-            raise InvalidInputError(f"{file} has no row with both `zh` and `en`")
-        pairs += complete
+    pairs = translation_pairs(translations)
     settings = Settings()
     target = own_weights(settings.model_copy(update={"models_dir": output}), "encoder")
     corpus = Corpus([event for event in training_events(files, exclude) if not is_reserved(event)])

@@ -82,7 +82,7 @@ class FilingView:
 
 def _category_order(reference: Reference) -> int:
     """The category that harms the filing most comes first."""
-    return "XEYRA".index(reference.category[0])
+    return "XEYR?A".index(reference.category[0])
 
 
 def build_filing_view(

@@ -1,19 +1,18 @@
 """What the desk works with: the index and the encoder. Safe to share between threads."""
 
-import hashlib
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from models.disclosure.judge import load_judge
 from models.encoder import Encoder, load_encoder
 from models.reranker.reranker import Reranker, load_reranker
-from patsift.desk.claim_chart.chart import claim_chart
+from patsift.desk.claim_chart.chart import ClaimCharter
 from patsift.desk.filing_view import FilingView, Reference, build_filing_view
 from patsift.desk.search import Searcher, SearchResults, count_by_current_cluster, ipc_filter
 from schemas.errors import FormatError, PatsiftError
@@ -31,7 +30,6 @@ from search.storage.backlog import refresh_backlog
 from tasks.upkeep.effect_map import ClusterView, effect_matrix, read_clusters
 from tasks.upkeep.refresh import refreshed
 
-_CACHED_CHARTS = 500
 _SECONDS_BETWEEN_RELOADS = 10
 
 
@@ -40,7 +38,7 @@ class Desk:
         self._settings, self._download = settings, download
         # One inference at a time: each already uses every core.
         self._encoder_lock = threading.Lock()
-        self._charts: OrderedDict[bytes, ClaimChart] = OrderedDict()
+        self.charter = ClaimCharter(load_judge(settings))
         self._next_reopening = 0.0
         self._has_positions = False
         self._open(encoder or load_encoder(settings, download=download))
@@ -48,7 +46,6 @@ class Desk:
     def _open(self, encoder: Encoder) -> None:
         self.index = open_index(self._settings, encoder=encoder.name, dimensions=encoder.dimensions)
         self.encoder = encoder
-        self._charts.clear()
 
     def reopen(self) -> None:
         """Follow a reindex to its new encoder. If that fails, a later request tries again."""
@@ -107,8 +104,9 @@ class Desk:
     def _reranker(self) -> Reranker:
         return load_reranker(self._settings)
 
-    def filing_view(self, filing: Document) -> FilingView:
-        return build_filing_view(self.index, filing, self.rules(filing), self._chart)
+    def filing_view(self, filing: Document, claim: int | None = None) -> FilingView:
+        """With the chart of this claim, or else of the first."""
+        return build_filing_view(self.index, filing, self.rules(filing), partial(self._chart, claim=claim))
 
     def rules(self, filing: Document) -> PriorArtRules:
         return rules_for(self.index, [filing], self._settings.office)[0]
@@ -135,15 +133,7 @@ class Desk:
             vector: NDArray[np.float32] = self.encoder.embed([text])[0]
         return vector
 
-    def _chart(self, filing: Event, references: Sequence[Reference]) -> ClaimChart:
-        inputs = [(each.document.event.to_json(), each.combinable, each.hit.timing) for each in references]
-        key = hashlib.sha256(repr((filing.to_json(), inputs)).encode()).digest()
-        if chart := self._charts.get(key):
-            return chart
+    def _chart(self, filing: Event, references: Sequence[Reference], claim: int | None) -> ClaimChart:
         hits = [(each.hit, each.document.event) for each in references]
         combinable = {each.hit.id for each in references if each.combinable}
-        with self._encoder_lock:
-            chart = self._charts[key] = claim_chart(self.encoder, filing, hits, combinable=combinable)
-            if len(self._charts) > _CACHED_CHARTS:
-                self._charts.popitem(last=False)
-        return chart
+        return self.charter.chart(filing, hits, combinable=combinable, claim=claim)

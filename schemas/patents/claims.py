@@ -89,6 +89,12 @@ def claim_number(claim: str) -> int | None:
     return int(label["first"]) if label else None
 
 
+def numbered_claims(claims: Sequence[str]) -> dict[int, str]:
+    """By their printed numbers, which skip cancelled claims, or by position if those are not all distinct."""
+    printed = {claim_number(claim) or at: claim for at, claim in enumerate(claims, 1)}
+    return printed if len(printed) == len(claims) else dict(enumerate(claims, 1))
+
+
 def claim_body(claim: str) -> str:
     """The claim without its number, and without a status such as "(Currently amended)"."""
     label = _label(claim)

@@ -1,79 +1,103 @@
-"""The claim chart, and the categories that it suggests. They have not been checked against examiners' own."""
+"""The claim chart: a column for each document, and the pair of them that covers most."""
 
+import threading
 from collections.abc import Collection, Sequence
 from itertools import combinations
 
-from models.encoder import Encoder
-from patsift.desk.claim_chart.passages import find_passages
+from cachetools import LRUCache, cached
+
+from models.disclosure.judge import DisclosureJudge
+from models.disclosure.passages import SplitDocument, texts_of
+from patsift.desk.claim_chart.claimed import claimed_by
+from patsift.desk.claim_chart.column import Corrections, chart_column, weighted_mean, why_undecidable
 from schemas.event import Event
-from schemas.evidence import Category, ChartedHit, ClaimChart, Combination, Finding, View
-from schemas.patents.claims import claim_features
+from schemas.evidence import ChartedHit, ChartRow, ClaimChart, Combination
 from schemas.result import Hit
 
-MAX_FEATURES = 40
-MAX_CHARTED_LENGTH = 6_000
 # Examiners fill a small gap between two documents from common general knowledge.
 PAIR_COVERAGE = 0.8
+_CHARACTERS_KEPT = 20_000_000
 
 
-def claim_chart(
-    encoder: Encoder, filing: Event, hits: Sequence[tuple[Hit, Event]], *, combinable: Collection[str]
-) -> ClaimChart:
-    """Chart claim 1 against the hits, in their order. Only `combinable` ids may be paired."""
-    view, text = _claimed(filing)
-    features = claim_features(text[:MAX_CHARTED_LENGTH])
-    complete = len(text) <= MAX_CHARTED_LENGTH and len(features) <= MAX_FEATURES
-    features = features[:MAX_FEATURES]
-    findings = find_passages(encoder, features, [event for _, event in hits])
-    # X and Y are statements about a whole claim, which a title or half a claim cannot support.
-    decisive = complete and view != "title"
-    charted = [_chart(hit, found, decisive) for (hit, _), found in zip(hits, findings, strict=True)]
+class ClaimCharter:
+    """Makes charts, in any thread. Cutting a document up is most of the work, so recent ones are kept."""
 
-    halves = [column for column in charted if column.category == "A" and column.id in combinable]
-    combination = _best_pair(halves)
-    if combination and decisive and combination.coverage >= PAIR_COVERAGE:
-        for column in halves:
-            if column.id in combination.ids:
-                column.category = "Y"
-    return ClaimChart(view=view, features=features, complete=complete, hits=charted, combination=combination)
+    def __init__(self, judge: DisclosureJudge) -> None:
+        self.judge = judge
+        kept = LRUCache[object, SplitDocument](
+            _CHARACTERS_KEPT,
+            getsizeof=lambda document: sum(len(text.text) for text in document.texts) + 5_000,
+        )
+        self._split = cached(kept, key=lambda event: tuple(texts_of(event)), lock=threading.Lock())(
+            lambda event: SplitDocument(judge.vocabulary, event)
+        )
+
+    def chart(
+        self,
+        filing: Event,
+        hits: Sequence[tuple[Hit, Event]],
+        *,
+        combinable: Collection[str],
+        claim: int | None = None,
+        corrections: Corrections | None = None,
+    ) -> ClaimChart:
+        """Chart one claim, by default the first, against the hits in order. Only `combinable` ids are paired.
+
+        Raises InvalidInputError if the filing has no such claim.
+        """
+        claimed = claimed_by(self.judge.vocabulary, filing, claim)
+        columns = [
+            chart_column(self.judge, claimed, hit, event, self._split(event), corrections or {})
+            for hit, event in hits
+        ]
+        halves = [column for column in columns if column.category != "X" and column.id in combinable]
+        combination = _best_pair(claimed.rows, halves)
+        if combination and combination.coverage >= PAIR_COVERAGE:
+            pair = [column for column in halves if column.id in combination.ids]
+            if not why_undecidable(claimed, *(column.findings for column in pair)):
+                for column in pair:
+                    column.category, column.reason = "Y", None
+        return ClaimChart(
+            claim=claimed.number,
+            inherits=claimed.inherits,
+            view=claimed.view,
+            features=[feature.text for feature in claimed.features],
+            rows=claimed.rows,
+            complete=claimed.complete,
+            hits=columns,
+            combination=combination,
+        )
 
 
-def _claimed(filing: Event) -> tuple[View, str]:
-    if filing.claims:
-        return "claims", filing.claims[0]
-    return ("abstract", filing.abstract) if filing.abstract.strip() else ("title", filing.title)
+def _best_pair(rows: Sequence[ChartRow], hits: Sequence[ChartedHit]) -> Combination | None:
+    """The pair that discloses most, each adding a feature that the other lacks and that is not commonplace.
 
-
-def _chart(hit: Hit, findings: list[Finding], decisive: bool) -> ChartedHit:
-    coverage = sum(finding.disclosed for finding in findings) / max(len(findings), 1)
-    category: Category | None = "X" if decisive and coverage == 1 else "A"
-    if hit.timing == "same_day":
-        category = None
-    return ChartedHit(id=hit.id, timing=hit.timing, category=category, coverage=coverage, findings=findings)
-
-
-def _best_pair(hits: Sequence[ChartedHit]) -> Combination | None:
-    """The pair that discloses most features, each adding one that the other lacks.
-
-    At a tie, sure dates win over doubtful ones, then closer passages, then the earlier ranks.
+    At a tie, sure dates win over doubtful ones, then likelier passages, then the earlier ranks.
     """
 
-    def covered(*columns: ChartedHit) -> int:
-        rows = zip(*(column.findings for column in columns), strict=True)
-        return sum(any(finding.disclosed for finding in row) for row in rows)
+    def adds_to(column: ChartedHit, other: ChartedHit) -> bool:
+        cells = zip(rows, column.findings, other.findings, strict=True)
+        return any(
+            ours.disclosed and not theirs.disclosed and not row.commonplace for row, ours, theirs in cells
+        )
 
-    def merit(pair: tuple[ChartedHit, ChartedHit]) -> tuple[int, int, float]:
-        rows = zip(pair[0].findings, pair[1].findings, strict=True)
-        closeness = sum(max(first.score, second.score) for first, second in rows)
-        return covered(*pair), sum(column.timing == "before" for column in pair), closeness
+    def merit(pair: tuple[ChartedHit, ChartedHit]) -> tuple[float, int, float]:
+        cells = list(zip(pair[0].findings, pair[1].findings, strict=True))
+        return (
+            weighted_mean(rows, [first.disclosed or second.disclosed for first, second in cells]),
+            sum(column.timing == "before" for column in pair),
+            weighted_mean(rows, [max(first.score, second.score) for first, second in cells]),
+        )
 
-    pairs = [pair for pair in combinations(hits, 2) if covered(*pair) > max(map(covered, pair))]
+    pairs = [
+        (one, other) for one, other in combinations(hits, 2) if adds_to(one, other) and adds_to(other, one)
+    ]
     if not pairs:
         return None
-    closer, other = sorted(max(pairs, key=merit), key=lambda column: -column.coverage)
+    best = max(pairs, key=merit)
+    closer, other = sorted(best, key=lambda column: -column.coverage)
     sources = [
         closer.id if first.disclosed else other.id if second.disclosed else None
         for first, second in zip(closer.findings, other.findings, strict=True)
     ]
-    coverage = covered(closer, other) / len(sources)
-    return Combination(ids=(closer.id, other.id), coverage=coverage, sources=sources)
+    return Combination(ids=(closer.id, other.id), coverage=merit(best)[0], sources=sources)

@@ -76,6 +76,6 @@ def report(
         claim=(claim_number(claims[0]) or 1) if claims else None,
         examiner=examiner,
         now=datetime.now().astimezone(),
-        chart_encoder=desk.encoder.name,
+        chart_model=desk.charter.judge.name,
         names=names_for(request),
     )

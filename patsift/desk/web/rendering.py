@@ -68,6 +68,8 @@ def spaced_symbol(symbol: str) -> str:
 
 
 def place_of(passage: Passage, language: Language) -> str:
+    if passage.paragraph:
+        return cite_paragraph(passage.paragraph)
     if passage.claim is not None:
         return translate("Claim %(number)s", language) % {"number": passage.claim}
     return translate(passage.view.capitalize(), language)

@@ -27,8 +27,8 @@ def document(filing: Filing) -> Event:
 
 
 @router.get("/charts/{id:path}")
-def claim_chart(desk: CurrentDesk, filing: Filing) -> ClaimChart:
-    """The features of claim 1 against the marked documents and the best hits."""
-    if (chart := desk.filing_view(filing).chart) is None:
+def claim_chart(desk: CurrentDesk, filing: Filing, claim: int | None = None) -> ClaimChart:
+    """One claim, by default the first, against the marked documents and the best hits."""
+    if (chart := desk.filing_view(filing, claim).chart) is None:
         raise HTTPException(404, "This document has no hits to chart.")
     return chart

@@ -1,0 +1,1 @@
+"""Whether a passage discloses a feature of a claim: finding the passage, and judging it."""
