@@ -19,6 +19,7 @@ class Case(NamedTuple):
     filing: Event  # Its description lacks the buried paragraphs, so that no text is matched with itself.
     host: Event
     start: int  # Where the paragraphs stand in the host.
+    disclosing: bool
 
 
 def undated(event: Event) -> Event:
@@ -26,20 +27,25 @@ def undated(event: Event) -> Event:
     return event.model_copy(update=_UNDATED | {"cited": []})
 
 
-def bury(patents: Sequence[Event], seed: int = 0) -> list[Case]:
-    """Each patent that has suitable paragraphs hides them in another, chosen at random."""
-    chance = random.Random(seed)
+def bury(patents: Sequence[Event], count: int) -> list[Case]:
+    """So many patents each hide three paragraphs, none of which repeats a claim, in a random other.
+
+    Two in three hide those that hold the most terms of claim 1, and the rest hide any.
+    """
+    chance = random.Random(0)
     order = chance.sample(list(patents), len(patents))
-    cases = []
+    cases: list[Case] = []
     for source, host in zip(order, [*order[1:], order[0]], strict=True):
-        if not (starts := _suitable_starts(source)):
+        if len(cases) == count or not (starts := _suitable_starts(source)):
             continue
-        taken, start = chance.choice(starts), chance.randint(0, len(host.description))
+        disclosing = len(cases) % 3 < 2
+        taken = _most_like_claim(source, starts) if disclosing else chance.choice(starts)
+        start = chance.randint(0, len(host.description))
         moved = [Paragraph(text=each.text) for each in source.description[taken : taken + BURIED]]
         rest = source.description[:taken] + source.description[taken + BURIED :]
         hiding = [*host.description[:start], *moved, *host.description[start:]]
         filing = source.model_copy(update={"description": rest})
-        cases.append(Case(filing, host.model_copy(update={"description": hiding}), start))
+        cases.append(Case(filing, host.model_copy(update={"description": hiding}), start, disclosing))
     return cases
 
 
@@ -51,6 +57,12 @@ def _suitable_starts(patent: Event) -> list[int]:
         runs = _runs(terms_of(paragraph.text))
         suitable.append(len(runs) >= _FEWEST_TERMS and len(runs & claimed) < _REPEATED * len(runs))
     return [start for start in range(len(suitable) - BURIED + 1) if all(suitable[start : start + BURIED])]
+
+
+def _most_like_claim(patent: Event, starts: Sequence[int]) -> int:
+    claim = set(terms_of("".join(patent.claims[:1])))
+    shared = [claim.intersection(terms_of(paragraph.text)) for paragraph in patent.description]
+    return max(starts, key=lambda start: len(set().union(*shared[start : start + BURIED])))
 
 
 def _runs(terms: Sequence[str]) -> set[tuple[str, ...]]:

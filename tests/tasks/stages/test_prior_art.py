@@ -1,4 +1,5 @@
 import json
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -12,7 +13,7 @@ from patsift.training.reranker import train_reranker
 from schemas.event import Event
 from schemas.settings import Settings
 from search.prior_art.query_terms import QUERY_TERMS, query_terms
-from tests.support.filings import drain, filing, hit_ids, patent, stored_result
+from tests.support.filings import drain, filing, hit_ids, patent, pipeline_over, stored_result
 from tests.support.patents import synthetic_patents
 
 NEW = filing("NEW", filing_date="2026-01-01")
@@ -45,18 +46,21 @@ def test_foreign_art_gets_through_a_crowd_in_the_filings_own_language(pipeline, 
         filing("SECRET", title="Heating plate", abstract="A hob flexes its plate."),
     ],
 )
-def test_unpublished_art_that_is_no_hit_shapes_no_number_on_the_published_side(embedded_pipeline, secret):
-    pipeline, new = embedded_pipeline, filing("NEW", type="published")
-    pipeline.top = 2
-    pipeline.load([patent(f"EN-{number}", title=f"Kettle, model {number}") for number in range(3)])
+def test_unpublished_art_that_is_no_hit_shapes_no_number_on_the_published_side(
+    loaded_pipeline, tmp_path, secret
+):
+    new = filing("NEW", type="published")
 
-    def published_side(*events):
-        pipeline.process(events)
-        document = pipeline.index.get([("published", new.key)])["published", new.key]
+    # Two indexes, since a rewritten document's old version still counts in BM25's statistics.
+    def published_side(home, *events):
+        with closing(pipeline_over(loaded_pipeline, Settings(home=tmp_path / home))) as pipeline:
+            pipeline.top = 2
+            pipeline.load([patent(f"EN-{number}", title=f"Kettle, model {number}") for number in range(3)])
+            pipeline.process(events)
+            document = pipeline.index.get([("published", new.key)])["published", new.key]
         return document.result.prior_art, document.depends_on
 
-    alone = published_side(new)
-    assert published_side(secret, new.model_copy(update={"revision": 1})) == alone
+    assert published_side("with", secret, new) == published_side("without", new)
 
 
 def test_what_a_similar_patent_cited_rises_under_any_spelling_of_its_number(pipeline):
