@@ -1,6 +1,6 @@
 """Effect spans and clusters against the paper's alternatives. Times are CPU seconds.
 
-python -m benchmarks.effects ../shared/data [spans] [methods] [winners] [streams]
+python -m benchmarks.effects ../shared/data [spans] [descriptions] [clusters] [methods] [winners] [streams]
 """
 
 import argparse
@@ -21,12 +21,19 @@ from torch.nn import functional
 
 from models.effects.clustering import som
 from models.effects.clustering.cluster_map import ClusterMap, MapUpdate
-from models.effects.extraction.clauses import join_clauses, split_clauses
-from models.effects.extraction.labels import SHIPPED_LABELS, ReferencePatent, read_labels
+from models.effects.extraction.clauses import join_clauses
+from models.effects.extraction.labels import (
+    ENGLISH_DEV_LABELS,
+    SHIPPED_LABELS,
+    LabelledPatent,
+    ReferencePatent,
+    read_labels,
+)
 from models.effects.extraction.model import PatentText
 from models.effects.extraction.network import Clause, EffectNetwork
+from models.effects.extraction.training import best_kind
 from models.effects.scores import cluster_f, first_kind, span_score
-from models.effects.space import FEATURES, GENERAL, FoundEffects, Vectors, unit
+from models.effects.space import FEATURES, GENERAL, OTHER, FoundEffects, Vectors, unit
 from models.training import fit
 from patsift.commands.options import training_events
 from patsift.readers import read_rows
@@ -35,7 +42,8 @@ from schemas.effects import Span
 from schemas.event import Event
 from schemas.settings import Settings
 from schemas.text.terms import terms_of
-from tasks.stages.effects import effects_of, load_effects
+from search.document import Document, ViewTerms
+from tasks.stages.effects import effects_of, load_effects, read_effects
 
 Value = TypeVar("Value")
 CLUSTERS = 18
@@ -81,34 +89,28 @@ class Study:
         return [*map(text_of, self.scored), *map(text_of, random.Random(0).sample(self.back_file, 4000))]
 
     def spans(self) -> None:
-        english = [
-            ReferencePatent(
-                id=record["patent"],
-                abstract=record["abstract"],
-                spans=[(span["start"], span["end"]) for span in record["spans"] if span["label"] == "Effect"],
-            )
-            for record in read_rows(self.data / "effects/en_spans.jsonl.gz")
-        ]
-        widened = [answer.model_copy(update={"spans": self._widened(answer)}) for answer in english]
+        labels = read_labels(ENGLISH_DEV_LABELS)
+        dev = training_events([self.data / "en/dev.jsonl.gz"])
+        phrases, clauses = [], []
+        for record in read_rows(self.data / "effects/en_spans.jsonl.gz"):
+            event = Event(id=record["patent"], abstract=record["abstract"])
+            spans = [(span["start"], span["end"]) for span in record["spans"] if span["label"] == "Effect"]
+            phrases.append(ReferencePatent(id=event.id, abstract=event.abstract, spans=spans))
+            labelled = LabelledPatent(id=event.id, spans=[(*span, [OTHER]) for span in spans])
+            clauses.append(labelled.reference(event))
+        sets = {
+            "Chinese": self.dev,
+            "English": [labels[event.key].reference(event) for event in dev if event.key in labels],
+            "TFH phrases": phrases,
+            "TFH clauses": clauses,
+        }
         row("spans", "method", "precision", "recall", "F1", "ms a patent")
-        for name, answers in (
-            ("Chinese", self.dev),
-            ("English phrases", english),
-            ("English clauses", widened),
-        ):
+        for name, answers in sets.items():
             self.model = load_effects(Settings())  # It remembers what it has read.
-            for method in (self._word_list, self._classifier, self._fei_joint):
+            for method in (self._word_list, self._fei_joint):
                 found, seconds = timed(partial(method, [text_of(answer) for answer in answers]))
                 score = span_score(zip((answer.spans for answer in answers), found, strict=True))
                 row(name, method.__name__.strip("_"), *score, 1000 * seconds / len(answers))
-
-    @staticmethod
-    def _widened(answer: ReferencePatent) -> list[Span]:
-        clauses = split_clauses(answer.abstract)
-        touched = [
-            n for n, (a, b) in enumerate(clauses) if any(a < end and start < b for start, end in answer.spans)
-        ]
-        return join_clauses(clauses, touched)
 
     def _word_list(self, texts: Sequence[PatentText]) -> list[list[Span]]:
         return [
@@ -118,17 +120,26 @@ class Study:
             for patent in map(self.model.parse, texts)
         ]
 
-    @torch.inference_mode()
-    def _classifier(self, texts: Sequence[PatentText]) -> list[list[Span]]:
-        return [
-            join_clauses(
-                patent.spans, (self.model.network.mark([patent.clauses])[0] > 0).nonzero()[:, 0].tolist()
-            )
-            for patent in map(self.model.parse, texts)
-        ]
-
     def _fei_joint(self, texts: Sequence[PatentText]) -> list[list[Span]]:
         return [reading.spans for reading in self.model.read(texts)]
+
+    def descriptions(self) -> None:
+        row("full texts", "patents", "with an effect in the abstract", "with the description", "ms a patent")
+        for language in ("zh", "en"):
+            events = training_events([self.data / f"fulltext/{language}.jsonl.gz"])
+            documents = [Document("published", event, ViewTerms("", "", ""), None) for event in events]
+            found, seconds = timed(partial(read_effects, self.model, documents))
+            in_abstract = sum(bool(one.spans) for one in found)
+            anywhere = sum(bool(one.mentions) for one in found)
+            row(language, len(events), in_abstract, anywhere, 1000 * seconds / len(events))
+
+    def clusters(self) -> None:
+        """The map must do at least as well as taking each patent's best kind."""
+        found = self.model.read([text_of(answer) for answer in self.scored])
+        kinds = [best_kind(self.model, one.mentions[0]) if one.mentions else None for one in found]
+        row("the best kind alone", cluster_f(self.kinds, kinds))
+        clusters = [effects_of(self.model.first_map, one)[0].cluster for one in found]
+        row("the shipped map", cluster_f(self.kinds, clusters))
 
     def methods(self) -> None:
         row("features", "s", "k-means F", "s", "SOM F", "s", "ERCM-SOM F", "s")
@@ -206,8 +217,9 @@ class Study:
             row(side**2, 1000 * seconds, 1000 * early_seconds, float((plain == early).mean()))
 
     def streams(self) -> None:
-        readings = self.model.read([text_of(event) for event in self.back_file])
-        patents = [(event, one) for event, one in zip(self.back_file, readings, strict=True) if one.mentions]
+        events = random.Random(0).sample(self.back_file, 10_000)
+        readings = self.model.read([text_of(event) for event in events])
+        patents = [(event, one) for event, one in zip(events, readings, strict=True) if one.mentions]
         dev = self.model.read([text_of(answer) for answer in self.scored])
 
         def report(name: str, clusters: ClusterMap, seconds: float) -> None:
@@ -259,7 +271,7 @@ def ercm_som(points: Vectors, seed: int) -> som.Indices:
 
 
 def main() -> None:
-    parts = ["spans", "methods", "winners", "streams"]
+    parts = ["spans", "descriptions", "clusters", "methods", "winners", "streams"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=parts, help=", ".join(parts))

@@ -1,13 +1,14 @@
 """The space of effect features, which every training shares, so that a cluster map outlives its model."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.effects import Label, Span
+from schemas.effects import EffectPassage, Label, Span
 
 FEATURES = 300
 Vectors = NDArray[np.float32]
@@ -22,6 +23,8 @@ class EffectMention(NamedTuple):
     features: Vectors
     spans: list[Span]
     label: Label | None
+    passages: Sequence[EffectPassage] = ()
+    """In place of `spans`, for an effect that only the description states."""
 
 
 class FoundEffects(NamedTuple):

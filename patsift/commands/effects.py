@@ -51,10 +51,16 @@ def train(
         list[Path] | None, Option(exists=True, dir_okay=False, help="The office's own labelled spans.")
     ] = None,
     exclude: Exclude = None,
-    epochs: Annotated[int, Option(min=1)] = 8,
+    epochs: Annotated[int, Option(min=1)] = 6,
     tune_encoder: Annotated[
         bool, Option(help="Put PATSIFT_ENCODER under the clause classifier, as the paper does. Much slower.")
     ] = False,
+    teacher: Annotated[
+        str | None,
+        Option(
+            help="A Hugging Face encoder, or its folder, that learns from the English labels and labels more."
+        ),
+    ] = None,
     output: Annotated[Path | None, Option(dir_okay=False, show_default="the models folder")] = None,
 ) -> None:
     """Train the effect classifier, the feature network and the first cluster map. Run it again to resume."""
@@ -71,7 +77,7 @@ def train(
     from models.effects.extraction.training import predicted_labels, train_effects
     from models.effects.extraction.words import WordList
     from models.encoder import load_encoder
-    from models.encoder.files import base_name
+    from models.encoder.files import base_files, base_name
     from models.store import own_weights
     from tasks.stages.effects import load_effects
 
@@ -88,8 +94,18 @@ def train(
     encoder = encoder_to_tune(settings, base, download=True) if base else load_encoder(settings)
     path = output or own_weights(settings, "effects")
     checkpoint = path.with_suffix(".checkpoint")
+    teacher_folder = None
+    if teacher:
+        teacher_folder, _ = base_files(settings.model_copy(update={"encoder": teacher}), download=True)
     model = train_effects(
-        texts, found, words, encoder, epochs=epochs, tune_encoder=tune_encoder, checkpoint=checkpoint
+        texts,
+        found,
+        words,
+        encoder,
+        epochs=epochs,
+        tune_encoder=tune_encoder,
+        teacher_folder=teacher_folder,
+        checkpoint=checkpoint,
     )
     model.save(path, base=base)
     print(f"Saved {path}. Restart the workers and the keeper to use it.")

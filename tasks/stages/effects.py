@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from models.effects.clustering.cluster_map import ClusterMap
+from models.effects.extraction.description import advantages_in
 from models.effects.extraction.model import EffectModel, PatentText
 from models.effects.space import FoundEffects
 from models.store import find_weights
@@ -36,7 +37,15 @@ def mark_effects(index: Index, model: EffectModel, documents: Sequence[Document]
 
 
 def read_effects(model: EffectModel, documents: Sequence[Document]) -> list[FoundEffects]:
-    return model.read([PatentText(document.event.title, document.event.abstract) for document in documents])
+    """From each abstract. If it states no effect, from the description's statement of advantages."""
+    events = [document.event for document in documents]
+    found = model.read([PatentText(event.title, event.abstract) for event in events])
+    lacking = [place for place, event in enumerate(events) if event.description and not found[place].mentions]
+    excerpts = [advantages_in(events[place].description) for place in lacking]
+    texts = [PatentText(events[place].title, one.text) for place, one in zip(lacking, excerpts, strict=True)]
+    for place, excerpt, in_excerpt in zip(lacking, excerpts, model.read(texts), strict=True):
+        found[place] = excerpt.locate(in_excerpt)
+    return found
 
 
 def effects_of(clusters: ClusterMap, reading: FoundEffects) -> tuple[Effects, list[str]]:
@@ -50,8 +59,8 @@ def effects_of(clusters: ClusterMap, reading: FoundEffects) -> tuple[Effects, li
         cluster = clusters.neurons[winner].cluster
         effect = found.setdefault(cluster, Effect(cluster=cluster, label=str(clusters.labels[cluster])))
         effect.spans = sorted([*effect.spans, *mention.spans])
+        effect.passages += mention.passages
         versions.update(clusters.assignment_versions(winner))
     main = next(iter(found.values()))
-    return Effects(
-        spans=reading.spans, cluster=main.cluster, label=main.label, all=[*found.values()]
-    ), sorted(versions)
+    effects = Effects(spans=reading.spans, cluster=main.cluster, label=main.label, all=list(found.values()))
+    return effects, sorted(versions)

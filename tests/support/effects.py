@@ -18,6 +18,16 @@ def effect_model():
     return load_effects(Settings())
 
 
+def document_of(model, event, side="published"):
+    """With its effects as the shipped map assigns them."""
+    from search.document import make_document
+    from tasks.stages.effects import effects_of, read_effects
+
+    document = make_document(side, event, None)
+    document.effects, _ = effects_of(model.first_map, read_effects(model, [document])[0])
+    return document
+
+
 def mentions(kind, count, *, noise=0.3, seed=0):
     """Scattered around a kind's direction, and labelled with its name."""
     scatter = unit(np.random.default_rng(seed).standard_normal((count, FEATURES), np.float32))

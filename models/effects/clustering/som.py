@@ -111,3 +111,23 @@ def merge_classes(neurons: Vectors, points: Vectors, count: int) -> Indices:
         classes[classes == gone] = kept
         classes[classes > gone] -= 1
     return classes
+
+
+def merge_similar(sums: Vectors, min_cosine: float) -> tuple[Indices, Vectors]:
+    """The class merge where the number of classes is unknown: join the nearest two while they are close.
+
+    `sums` adds up each neuron's points. Returns each neuron's class, and the unit centre of each class.
+    """
+    sums, classes = sums.copy(), np.arange(len(sums))
+    centres = unit(sums)
+    cosines = centres @ centres.T
+    np.fill_diagonal(cosines, 0)
+    while True:
+        kept, gone = divmod(int(cosines.argmax()), len(sums))
+        if cosines[kept, gone] <= min_cosine:
+            return classes, centres
+        classes[classes == gone] = kept
+        sums[kept] += sums[gone]
+        centres[kept], centres[gone] = unit(sums[kept]), 0
+        cosines[kept] = cosines[:, kept] = centres @ centres[kept]
+        cosines[gone] = cosines[:, gone] = cosines[kept, kept] = 0

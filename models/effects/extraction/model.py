@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from cachetools import LRUCache
+from scipy.special import expit, softmax
 
 from models.effects.clustering.cluster_map import ClusterMap
 from models.effects.extraction.clauses import join_clauses, split_clauses, split_phrases, words_of
+from models.effects.extraction.linear import LinearModels
 from models.effects.extraction.network import UNKNOWN, WORD_WIDTH, Clause, EffectNetwork
 from models.effects.extraction.words import Attribute, WordList, unlisted_label
 from models.effects.space import GENERAL, OTHER, EffectMention, FoundEffects, Vectors, direction, unit
@@ -45,10 +47,10 @@ class ParsedPatent(NamedTuple):
 class _Statement(NamedTuple):
     """An effect clause, or one item of a clause that lists several effects."""
 
-    owner: int
     span: Span
     clause: Clause
     weight: float
+    """How likely it is the patent's main effect, on any scale."""
 
 
 def encoder_to_tune(settings: Settings, base: str, *, download: bool) -> Encoder:
@@ -67,6 +69,7 @@ def _own(clause: Clause) -> Attribute | None:
 class EffectModel:
     def __init__(self, network: EffectNetwork, vocabulary: Sequence[str], words: WordList) -> None:
         self.network = network.eval()
+        self.linear = LinearModels.empty(len(network.kinds))
         self.words = words
         self.name = "effects"
         self.first_map = ClusterMap()
@@ -76,11 +79,19 @@ class EffectModel:
         self._recent: LRUCache[int, FoundEffects] = LRUCache(2048)
 
     def clause(self, text: str) -> Clause:
-        words, ids, unknown = words_of(text[:_MAX_CLAUSE_LENGTH]), [], self._ids[UNKNOWN]
-        for word in words:
-            parts = (word,) if word in self._ids or word < "\u3400" else word
-            ids += [self._ids.get(part, unknown) for part in parts]
-        return Clause(text, words, ids or [unknown], self.words.find(words))
+        words = words_of(text[:_MAX_CLAUSE_LENGTH])
+        ids = [number for word in words for number in self._ids_of(word)]
+        return Clause(text, words, ids or [self._ids[UNKNOWN]], self.words.find(words))
+
+    def _ids_of(self, word: str) -> list[int]:
+        """A Chinese word that the vocabulary lacks is read as its characters."""
+        parts = (word,) if word in self._ids or word < "\u3400" else word
+        return [self._ids.get(part, self._ids[UNKNOWN]) for part in parts]
+
+    def word_vector(self, word: str) -> Vectors:
+        """A unit vector, or zero for an unknown word."""
+        known = [number for number in self._ids_of(word) if number != self._ids[UNKNOWN]]
+        return unit(self.network.words.weight.detach().numpy()[known].sum(0))
 
     def parse(self, text: PatentText) -> ParsedPatent:
         spans = split_clauses(text.abstract[:MAX_ABSTRACT_LENGTH])
@@ -104,72 +115,101 @@ class EffectModel:
 
     @torch.inference_mode()
     def _read(self, texts: Sequence[PatentText]) -> list[FoundEffects]:
-        parsed = [self.parse(text) for text in texts]
-        readings = [FoundEffects([], []) for _ in texts]
-        if not (abstracts := [patent.clauses for patent in parsed if patent.clauses]):
-            return readings
-        effect, main = self.network.mark(abstracts)
-        outputs = zip(effect.sigmoid().tolist(), main.clamp(-30, 30).exp().tolist(), strict=True)
-        statements: list[_Statement] = []
-        for owner, (text, patent) in enumerate(zip(texts, parsed, strict=True)):
-            chosen = []
-            for place, (probability, weight) in enumerate(islice(outputs, len(patent.clauses))):
+        patents = [self.parse(text) for text in texts]
+        scores = iter(self.score_clauses(patents))
+        readings, statements = [], []
+        for text, patent in zip(texts, patents, strict=True):
+            chosen, stated = [], []
+            for place, (probability, weight) in enumerate(islice(scores, len(patent.clauses))):
                 clause = patent.clauses[place]
-                if probability > (
-                    _MIN_PROBABILITY_IF_LISTED if clause.matches.stated else _MIN_PROBABILITY
-                ) or _own(clause):
+                needed = _MIN_PROBABILITY_IF_LISTED if clause.matches.stated else _MIN_PROBABILITY
+                if probability > needed or _own(clause):
                     chosen.append(place)
-                    whole = _Statement(owner, patent.spans[place], clause, weight * probability)
-                    statements += self._items(whole, text.abstract)
-            readings[owner].spans.extend(join_clauses(patent.spans, chosen))
-        if statements:
-            self._add_mentions(readings, statements, [patent.title for patent in parsed])
+                    whole = _Statement(patent.spans[place], clause, weight * probability)
+                    stated += self._items(whole, text.abstract)
+            readings.append(FoundEffects(join_clauses(patent.spans, chosen), []))
+            statements.append(stated)
+        if any(statements):
+            self._add_mentions(readings, statements, [patent.title for patent in patents])
         return readings
 
+    @torch.inference_mode()
+    def score_clauses(self, patents: Sequence[ParsedPatent]) -> list[tuple[float, float]]:
+        """For each clause: the probability that it states an effect, and its weight as the main one."""
+        abstracts = [patent.clauses for patent in patents if patent.clauses]
+        if not abstracts:
+            return []
+        effect, main = (self.linear.network_share * logits.numpy() for logits in self.network.mark(abstracts))
+        effect += self.linear.effect_logits([clause for abstract in abstracts for clause in abstract])
+        return list(zip(expit(effect).tolist(), np.exp(main.clip(-30, 30)).tolist(), strict=True))
+
     def _items(self, whole: _Statement, abstract: str) -> list[_Statement]:
+        """A clause that lists effects of several kinds becomes one statement for each item."""
         if len({attribute.kind for attribute in whole.clause.matches.stated}) < 2:
             return [whole]
         return [
-            _Statement(
-                whole.owner, (start, end), self.clause(abstract[start:end]), whole.weight / (place + 1)
-            )
+            _Statement((start, end), self.clause(abstract[start:end]), whole.weight / (place + 1))
             for place, (start, end) in enumerate(split_phrases(abstract, whole.span))
         ]
 
     def _add_mentions(
-        self, readings: list[FoundEffects], statements: list[_Statement], titles: list[Clause]
+        self, readings: list[FoundEffects], statements: list[list[_Statement]], titles: list[Clause]
     ) -> None:
-        """Gather each patent's statements by kind, and rank the kinds by the weight of their statements."""
-        clauses = [statement.clause for statement in statements]
-        raw = self.network.features(clauses, titles, [statement.owner for statement in statements])
-        features, probabilities = raw.numpy(), self.network.kind_logits(raw).softmax(1).numpy()
-        kinds: list[dict[str, list[int]]] = [defaultdict(list) for _ in readings]
+        clauses_of = [[statement.clause for statement in stated] for stated in statements]
+        clauses = [clause for own in clauses_of for clause in own]
+        owners = np.repeat(np.arange(len(titles)), [len(own) for own in clauses_of])
+        features = self.network.features(clauses, titles, owners.tolist())
+        logits = self.linear.network_share * self.network.kind_logits(features).numpy()
+        probabilities = softmax(logits + self.linear.kind_logits(clauses), axis=1)
+        patents = [[title, *own] for title, own in zip(titles, clauses_of, strict=True)]
+        priors = np.exp(self.linear.main_logits(patents))
+        for owner, reading in enumerate(readings):
+            if stated := statements[owner]:
+                rows = owners == owner
+                mentions = self._mentions(stated, features.numpy()[rows], probabilities[rows], priors[owner])
+                reading.mentions.extend(mentions)
+
+    def _mentions(
+        self, statements: list[_Statement], features: Vectors, probabilities: Vectors, prior: Vectors
+    ) -> list[EffectMention]:
+        """Group one patent's statements by kind, with the main kind first."""
         weights = np.array([statement.weight for statement in statements], np.float32) + 1e-20
-        votes = np.zeros((len(readings), probabilities.shape[1]), np.float32)
-        for row, statement in enumerate(statements):
+        votes = dict(zip(self.network.kinds, (weights @ probabilities * prior).tolist(), strict=True))
+        rows_of: dict[str, list[int]] = defaultdict(list)
+        for row in np.argsort(-weights, kind="stable").tolist():
+            clause = statements[row].clause
             kind = self.network.kinds[probabilities[row].argmax()]
-            if own := _own(statement.clause):
-                kind, features[row] = own.kind, direction(own.kind)
-            elif kind == GENERAL and not unlisted_label(statement.clause.words):
-                features[row] = direction(OTHER)
-            elif not statement.clause.matches.named:
-                # Add the wording where the kind is uncertain, so that similar clauses can form a new cluster.
-                doubt = 1 if kind in (OTHER, GENERAL) else (1 - probabilities[row].max()) ** 2
-                features[row, :WORD_WIDTH] += _WORDING_WEIGHT * doubt * self._wording(statement.clause)
-            kinds[statement.owner][kind].append(row)
-            votes[statement.owner] += weights[row] * probabilities[row]
-        for reading, found, vote in zip(readings, kinds, votes.tolist(), strict=True):
-            if len(found) > 1:
-                found.pop(GENERAL, None)
-            vote_of = dict(zip(self.network.kinds, vote, strict=True))
-            for kind, rows in sorted(found.items(), key=lambda item: -vote_of.get(item[0], np.inf)):
-                rows.sort(key=lambda row: -weights[row])
-                named = [a.label for row in rows for a in clauses[row].matches.stated if a.kind == kind]
-                label = named[0] if named else unlisted_label(clauses[rows[0]].words)
-                centre = unit(weights[rows] / weights[rows[0]] @ unit(features[rows]))
-                reading.mentions.append(
-                    EffectMention(centre, sorted(statements[row].span for row in rows), label)
-                )
+            if own := _own(clause):
+                kind = own.kind
+            features[row] = self._place(clause, kind, features[row], probabilities[row].max())
+            rows_of[kind].append(row)
+        if len(rows_of) > 1:
+            rows_of.pop(GENERAL, None)
+
+        mentions = []
+        # A kind from the office's word list that the networks do not know has no vote, and comes first.
+        for kind in sorted(rows_of, key=lambda kind: -votes.get(kind, np.inf)):
+            rows = rows_of[kind]
+            clauses = [statements[row].clause for row in rows]
+            listed = [found for clause in clauses for found in clause.matches.stated if found.kind == kind]
+            label = listed[0].label if listed else unlisted_label(clauses[0].words)
+            centre = unit(weights[rows] / weights[rows[0]] @ unit(features[rows]))
+            mentions.append(EffectMention(centre, sorted(statements[row].span for row in rows), label))
+        return mentions
+
+    def _place(self, clause: Clause, kind: str, features: Vectors, probability: float) -> Vectors:
+        """The CNN's features, moved towards the kind that all the models together chose."""
+        if _own(clause):
+            return direction(kind)
+        if kind == GENERAL and not unlisted_label(clause.words):
+            return direction(OTHER)
+        named = kind not in (OTHER, GENERAL)
+        placed = unit(features + direction(kind)) if named else features.copy()
+        if not clause.matches.named:
+            # Add the wording where the kind is uncertain, so that similar clauses can form a new cluster.
+            doubt = (1 - probability) ** 2 if named else 1
+            placed[:WORD_WIDTH] += _WORDING_WEIGHT * doubt * self._wording(clause)
+        return placed
 
     def _wording(self, clause: Clause) -> Vectors:
         # The vocabulary is in order of frequency, and rare words say the most.
@@ -187,7 +227,8 @@ class EffectModel:
             "kinds": json.dumps(self.network.kinds),
             "map": self.first_map.to_json(),
         }
-        save_weights(path, tensors, metadata)
+        metadata["terms"] = "\n".join(self.linear.term_ids)
+        save_weights(path, tensors | self.linear.tensors(), metadata)
 
     @classmethod
     def load(cls, path: Path, settings: Settings) -> "EffectModel":
@@ -196,8 +237,12 @@ class EffectModel:
         encoder = encoder_to_tune(settings, base, download=False) if base else None
         network = EffectNetwork(len(vocabulary), json.loads(metadata["kinds"]), encoder)
         # An encoder's frozen weights are not stored.
-        network.load_state_dict(tensors, strict=encoder is None)
+        of_network = {name: tensor for name, tensor in tensors.items() if not name.startswith("linear.")}
+        network.load_state_dict(of_network, strict=encoder is None)
         model = cls(network, vocabulary, WordList(settings.effect_words))
+        # Models trained by the first release have only the networks.
+        if terms := metadata.get("terms"):
+            model.linear = LinearModels.from_tensors(terms.split("\n"), tensors)
         model.name = weights_id(path) + (
             f"+{checksum(settings.effect_words)[:6]}" if settings.effect_words else ""
         )

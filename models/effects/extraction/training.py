@@ -1,4 +1,4 @@
-"""Trains both networks together on labelled clauses and on the word list's, then fits the first map."""
+"""Trains the networks and the linear models on labelled clauses, then fits the first map."""
 
 import hashlib
 import random
@@ -16,19 +16,27 @@ from tqdm import tqdm
 from models.effects.clustering.cluster_map import MIN_MEMBERS, ClusterMap
 from models.effects.extraction.clauses import words_of
 from models.effects.extraction.labels import LabelledPatent
+from models.effects.extraction.linear import LinearModels
 from models.effects.extraction.model import EffectModel, ParsedPatent, PatentText
 from models.effects.extraction.network import PADDING, UNKNOWN, WORD_WIDTH, Clause, EffectNetwork
+from models.effects.extraction.teacher import Teacher
 from models.effects.extraction.words import WordList
 from models.effects.space import GENERAL, OTHER, EffectMention, direction
 from models.encoder import Encoder
 from models.training import fit
-from schemas.effects import Span
+from schemas.batches import batched
 from schemas.errors import InvalidInputError
+from schemas.text.normalise import language_of
 
 Item = TypeVar("Item")
 
 VOCABULARY = 18_000
-_PATENTS_PER_STEP = 16
+_PATENTS_PER_STEP = 32
+_PARTLY_LABELLED_PER_STEP = 6
+_TEACHER_LABELLED_PER_STEP = 20
+# The teacher reads only this share of the clauses: those that the linear model finds likeliest to be effects.
+_CANDIDATE_SHARE = 0.13
+_TEXTS_FOR_TEACHER = 25_000
 _LISTED_PER_STEP = 48
 _LISTED_PER_KIND = 600
 _MAPPED_PER_KIND = 400
@@ -40,7 +48,9 @@ _MIN_COSINE_TO_KIND = 0.7
 class Example(NamedTuple):
     patent: ParsedPatent
     kinds: list[list[str] | None]
-    """For each clause. Empty: it is no effect. None: it was not judged."""
+    """For each clause. Empty: it is no effect. None: the labels do not say."""
+    targets: list[float | None]
+    """For each clause, the probability that it states an effect, from the labels or the teacher."""
     main: str | None
 
 
@@ -50,25 +60,18 @@ class LabelledClause(NamedTuple):
     kinds: list[str]
 
 
-def kinds_of_clauses(clauses: Sequence[Span], labelled: LabelledPatent) -> list[list[str] | None]:
-    """A clause takes the kinds of the first labelled span that it overlaps."""
-    unlabelled: list[str] | None = [] if labelled.complete else None
-    return [
-        next((kinds for first, last, kinds in labelled.spans if first < end and start < last), unlabelled)
-        for start, end in clauses
-    ]
-
-
 def predicted_labels(model: EffectModel, texts: Mapping[str, PatentText]) -> dict[str, LabelledPatent]:
     """A trained model's readings, to stand in for labels that an office lacks."""
     labels = {}
     for key, reading in zip(texts, model.read(list(texts.values())), strict=True):
-        spans = [(*span, [_kind(model, mention)]) for mention in reading.mentions for span in mention.spans]
+        spans = [
+            (*span, [best_kind(model, mention)]) for mention in reading.mentions for span in mention.spans
+        ]
         labels[key] = LabelledPatent(id=key, spans=[*spans, *((*span, [GENERAL]) for span in reading.spans)])
     return labels
 
 
-def _kind(model: EffectModel, mention: EffectMention) -> str:
+def best_kind(model: EffectModel, mention: EffectMention) -> str:
     return max(model.network.kinds, key=lambda kind: float(direction(kind) @ mention.features))
 
 
@@ -118,11 +121,11 @@ def _loss(network: EffectNetwork, examples: Sequence[Example], extra: Sequence[L
         for owner, example in enumerate(examples)
         for clause, kinds in zip(example.patent.clauses, example.kinds, strict=True)
     ]
+    known = [target for example in examples for target in example.targets]
     # Longer clauses count for more, as they do in a score over characters.
-    weights = torch.tensor(
-        [0 if kinds is None else len(clause.ids) ** 0.5 / 3 for _, clause, kinds in judged]
-    )
-    truth = torch.tensor([float(bool(kinds)) for *_, kinds in judged])
+    weights = torch.tensor([len(clause.ids) ** 0.5 / 3 for _, clause, _ in judged])
+    weights *= torch.tensor([target is not None for target in known])
+    truth = torch.tensor([target or 0.0 for target in known])
     loss = 4 * functional.binary_cross_entropy_with_logits(effect, truth, weights)
 
     rows = [row for row, (*_, kinds) in enumerate(judged) if kinds]
@@ -154,9 +157,64 @@ def _loss(network: EffectNetwork, examples: Sequence[Example], extra: Sequence[L
 
 def _example(model: EffectModel, text: PatentText, labelled: LabelledPatent) -> Example:
     patent = model.parse(text)
-    kinds = kinds_of_clauses(patent.spans, labelled)
+    kinds = labelled.kinds_of(patent.spans)
     named = [kind for *_, listed in labelled.spans for kind in listed if kind != GENERAL]
-    return Example(patent, kinds, named[0] if named and labelled.complete and any(kinds) else None)
+    targets = [None if found is None else float(bool(found)) for found in kinds]
+    return Example(patent, kinds, targets, named[0] if named and labelled.complete and any(kinds) else None)
+
+
+def _is_english(example: Example) -> bool:
+    return language_of(" ".join(clause.text for clause in example.patent.clauses)) == "en"
+
+
+def _unlabelled_english(model: EffectModel, texts: Sequence[PatentText]) -> list[Example]:
+    english = [text for text in texts if language_of(text.abstract) == "en"]
+    chosen = random.Random(0).sample(english, min(len(english), _TEXTS_FOR_TEACHER))
+    nothing_judged = LabelledPatent(id="", spans=[], complete=False)
+    return [_example(model, text, nothing_judged) for text in chosen]
+
+
+def _candidates(linear: LinearModels, clauses: Sequence[Clause]) -> list[bool]:
+    logits = np.concatenate([linear.effect_logits(batch) for batch in batched(clauses, 5000)])
+    likely: list[bool] = (logits >= np.quantile(logits, 1 - _CANDIDATE_SHARE)).tolist()
+    return likely
+
+
+def _label_with_teacher(
+    teacher: Teacher, linear: LinearModels, english: Sequence[Example], checkpoint: Path | None
+) -> None:
+    """Tune the teacher on the targets that the examples have, and fill in the others."""
+    slots = [(example, place) for example in english for place in range(len(example.targets))]
+    clauses = [example.patent.clauses[place] for example, place in slots]
+    labelled, unlabelled = [], []
+    for (example, place), clause, likely in zip(slots, clauses, _candidates(linear, clauses), strict=True):
+        target = example.targets[place]
+        if target is None:
+            example.targets[place] = 0.0
+            if likely:
+                unlabelled.append((example, place, clause.text))
+        elif target or likely:
+            labelled.append((clause.text, bool(target)))
+    teacher.tune(labelled, checkpoint)
+    probabilities = teacher.probabilities([text for *_, text in unlabelled])
+    for example, place, text in unlabelled:
+        example.targets[place] = probabilities[text]
+
+
+def _fit_linear(
+    examples: Sequence[Example], listed: Sequence[LabelledClause], kinds: list[str]
+) -> LinearModels:
+    effects, stated, mains = [], [], []
+    for example in examples:
+        judged = list(zip(example.patent.clauses, example.kinds, strict=True))
+        targets = zip(example.patent.clauses, example.targets, strict=True)
+        effects += [(clause, target > 0.5) for clause, target in targets if target is not None]
+        own = [(clause, kinds.index(found[0])) for clause, found in judged if found]
+        stated += own
+        if example.main:
+            mains.append(([example.patent.title, *(clause for clause, _ in own)], kinds.index(example.main)))
+    stated += [(one.clause, kinds.index(one.kinds[0])) for one in listed]
+    return LinearModels.fitted(effects, stated, mains, len(kinds))
 
 
 def fit_first_map(model: EffectModel, texts: Sequence[PatentText]) -> ClusterMap:
@@ -165,7 +223,7 @@ def fit_first_map(model: EffectModel, texts: Sequence[PatentText]) -> ClusterMap
     for start in tqdm(range(0, len(texts), 500), "effects: mapping", mininterval=2):
         for reading in model.read(texts[start : start + 500]):
             for mention in reading.mentions:
-                kind = _kind(model, mention)
+                kind = best_kind(model, mention)
                 if direction(kind) @ mention.features > _MIN_COSINE_TO_KIND:
                     by_kind[kind].append(mention)
     mentions = [mention for group in by_kind.values() for mention in group[:_MAPPED_PER_KIND]]
@@ -183,6 +241,7 @@ def train_effects(
     *,
     epochs: int,
     tune_encoder: bool = False,
+    teacher_folder: Path | None = None,
     checkpoint: Path | None = None,
 ) -> EffectModel:
     """`texts` and `labels` go by document key. The encoder gives the first word vectors."""
@@ -200,12 +259,24 @@ def train_effects(
     whole = [example for example in examples if None not in example.kinds]
     partial = [example for example in examples if None in example.kinds]
     listed = _listed(model, sample)
+    from_teacher: list[Example] = []
+    if teacher_folder:
+        unlabelled = _unlabelled_english(model, [text for key, text in texts.items() if key not in labels])
+        english = [*filter(_is_english, examples), *unlabelled]
+        if not any(any(example.targets) for example in english):
+            raise InvalidInputError("a teacher needs English patents whose effects are labelled")
+        linear = _fit_linear(examples, listed, network.kinds)
+        teacher_checkpoint = checkpoint and checkpoint.with_suffix(".teacher")
+        _label_with_teacher(Teacher(teacher_folder), linear, english, teacher_checkpoint)
+        # An abstract with no clause near an effect would teach little.
+        from_teacher = [one for one in unlabelled if any(target and target > 0.1 for target in one.targets)]
 
     def loss_at(step: int) -> Tensor:
         def some(items: Sequence[Item], count: int) -> list[Item]:
             return random.Random(step).sample(items, min(count, len(items)))
 
-        batch = some(whole, _PATENTS_PER_STEP) + some(partial, _PATENTS_PER_STEP // 2)
+        batch = some(whole, _PATENTS_PER_STEP) + some(partial, _PARTLY_LABELLED_PER_STEP)
+        batch += some(from_teacher, _TEACHER_LABELLED_PER_STEP)
         return _loss(network, batch, some(listed, _LISTED_PER_STEP))
 
     tuned = {id(weight) for weight in network.reader.parameters()} if tune_encoder else set()
@@ -222,9 +293,10 @@ def train_effects(
         label="effects",
         checkpoint=checkpoint,
         fingerprint=hashlib.sha256(
-            repr((vocabulary, labelled, network.kinds, tune_encoder)).encode()
+            repr((vocabulary, labelled, network.kinds, tune_encoder, teacher_folder)).encode()
         ).hexdigest(),
     )
+    model.linear = _fit_linear([*examples, *from_teacher], listed, network.kinds)
     model.first_map = fit_first_map(
         model, [*dict.fromkeys([text for text, _ in labelled] + sample)][:_TEXTS_MAPPED]
     )

@@ -66,7 +66,7 @@ def _units_of_word(word: str) -> tuple[str, ...]:
     return tuple(word) if word >= "\u3400" else ((terms_of(word) or [word])[0],)
 
 
-def _units(words: Sequence[str]) -> tuple[str, ...]:
+def units_of(words: Sequence[str]) -> tuple[str, ...]:
     """Characters and stems, so that a match does not depend on where the segmenter cut."""
     return tuple(unit for word in words for unit in _units_of_word(word))
 
@@ -113,12 +113,16 @@ class WordList:
 
     def _add(self, listed: str, role: Role, attribute: Attribute | None) -> None:
         for word in re.split("[,，、]", listed):
-            if units := _units(words_of(word)):
+            if units := units_of(words_of(word)):
                 self._meanings[units].append((role, attribute))
+
+    def is_direction(self, word: str) -> bool:
+        """Whether the word by itself means more or less, as "improves" and 降低 do."""
+        return any(role in ("up", "down") for role, _ in self._meanings.get(units_of([word]), ()))
 
     def find(self, words: Sequence[str]) -> WordMatches:
         """Match the longest entry at each place of a clause."""
-        units = _units(words)
+        units = units_of(words)
         found: list[tuple[Role, Attribute | None]] = []
         covered = 0
         for place, unit in enumerate(units):

@@ -3,9 +3,12 @@ from itertools import cycle, islice
 
 import pytest
 
-from models.effects.extraction.labels import SHIPPED_LABELS, read_labels
+from models.effects.extraction.labels import ENGLISH_DEV_LABELS, SHIPPED_LABELS, read_labels
 from models.effects.extraction.model import PatentText
+from models.effects.scores import span_score
+from models.encoder.files import DEFAULT_BASE
 from patsift.commands import effects as commands
+from patsift.commands.options import training_events
 from schemas.errors import InvalidInputError
 from schemas.patents.numbers import document_key
 from schemas.settings import Settings
@@ -49,6 +52,11 @@ def test_an_encoder_can_sit_under_the_clause_classifier(home, tmp_path):
     assert model.read([PatentText("阀门", rows[0]["abstract"])])[0].spans == [(9, 15)]
 
 
+def test_a_teacher_needs_english_labels(home, tmp_path):
+    with pytest.raises(InvalidInputError, match="teacher needs English"):
+        commands.train([write(tmp_path / "back.jsonl", patents(200))], teacher=DEFAULT_BASE)
+
+
 def test_training_refuses_too_few_patents_and_faulty_labels(home, tmp_path):
     few = write(tmp_path / "back.jsonl", patents(3))
     with pytest.raises(InvalidInputError, match="needs 200 patents"):
@@ -85,4 +93,14 @@ def test_the_shipped_model_keeps_its_scores_on_patents_it_never_saw(shared_data,
     commands.evaluate(dev)
     spans, clusters = capsys.readouterr().out.splitlines()
     assert float(spans.split("F1 ")[1][:5]) >= 0.85
-    assert float(clusters[-5:]) >= 0.51
+    assert float(clusters[-5:]) >= 0.61
+
+
+def test_the_shipped_model_keeps_its_english_score(shared_data, effect_model):
+    labels = read_labels(ENGLISH_DEV_LABELS)
+    assert labels.keys().isdisjoint(read_labels(SHIPPED_LABELS))
+    events = [event for event in training_events([shared_data / "en/dev.jsonl.gz"]) if event.key in labels]
+    found = effect_model.read([PatentText(event.title, event.abstract) for event in events])
+    truth = [labels[event.key].reference(event).spans for event in events]
+    assert len(events) == 300
+    assert span_score(zip(truth, (one.spans for one in found), strict=True)).f1 >= 0.73

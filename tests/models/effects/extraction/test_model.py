@@ -1,7 +1,12 @@
+import gzip
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from models.effects.clustering.cluster_map import ClusterMap
 from models.effects.extraction.model import MAX_ABSTRACT_LENGTH, PatentText
+from models.store import SHIPPED, load_weights, own_weights, save_weights
 from schemas.settings import Settings
 from tasks.stages.effects import effects_of, load_effects
 from tests.support.effects import STRUCTURE
@@ -57,6 +62,32 @@ def test_a_reading_does_not_depend_on_its_batch(effect_model):
     alone, among = load_effects(Settings()).read([text])[0], effect_model.read([*others, text, *others])[3]
     assert alone.spans == among.spans
     np.testing.assert_allclose(alone.mentions[0].features, among.mentions[0].features, atol=1e-4)
+
+
+def test_the_title_decides_which_effect_is_the_main_one(effect_model):
+    abstract = "本实用新型公开了一种装置。本实用新型结构简单，密封性好，散热快。"
+    assert "heat" in effects(effect_model, abstract, "散热器").label
+    assert "sealing" in effects(effect_model, abstract, "防水密封接头").label
+
+
+def test_a_map_stored_by_the_first_release_keeps_its_ids(effect_model):
+    stored = Path(__file__).parents[1] / "clustering/map_0.1.0.json.gz"
+    old_map = ClusterMap.from_json(gzip.decompress(stored.read_bytes()).decode())
+    id_of = {label.en: cluster for cluster, label in old_map.labels.items()}
+    benefits = {"提高了密封性": "better sealing", "降低了成本": "lower cost", "延长了使用寿命": "longer life"}
+    for benefit, label in benefits.items():
+        [found] = effect_model.read([PatentText("阀门", STRUCTURE + benefit)])
+        assert effects_of(old_map, found)[0].cluster == id_of[label]
+
+
+def test_a_model_trained_by_the_first_release_has_no_linear_part_and_still_works(home):
+    tensors, metadata = load_weights(SHIPPED / "effects.safetensors")
+    networks = {name: tensor for name, tensor in tensors.items() if not name.startswith("linear.")}
+    released = {key: metadata[key] for key in ("encoder", "vocabulary", "kinds", "map")}
+    save_weights(own_weights(Settings(), "effects"), networks, released)
+    model = load_effects(Settings())
+    assert not model.linear.term_ids
+    assert "lower cost" in effects(model, STRUCTURE + "大大降低了制造成本").label
 
 
 def test_a_huge_abstract_is_read_only_up_to_the_limit(effect_model):
