@@ -6,9 +6,11 @@ from itertools import islice
 
 from patsift.progress import say, with_progress
 from schemas.batches import batched_by_weight
+from schemas.errors import UnavailableError
 from schemas.event import Event
 from schemas.result import Result
 from search.document import NEEDS_RESULT
+from search.index import Index
 from search.storage.backlog import refresh_backlog
 from tasks.batch import Outcome
 from tasks.pipeline import RESULTS_PER_REFRESH, Pipeline
@@ -16,6 +18,7 @@ from tasks.upkeep.cluster_keeper import ClusterKeeper
 
 # Nobody waits for one patent of a back file, and each batch costs a commit.
 LOAD_BATCH = 256
+MIN_MERGED_LOAD = 10_000
 # Memory follows a batch's text, and one description can be a thousand times an abstract.
 BATCH_CHARACTERS = 4_000_000
 
@@ -30,6 +33,18 @@ def load_back_file(pipeline: Pipeline, events: Iterable[Event]) -> Iterator[Outc
     if not held_filings:
         # The first filings may have come meanwhile, when the last patents were not searchable yet.
         refresh_backlog(pipeline.index).add(filing.key for filing in pipeline.index.scan(NEEDS_RESULT))
+
+
+def merge_after_load(index: Index, loaded: int) -> None:
+    """A merge rewrites much of the index, so only a load that is a large part of it gets one."""
+    status = index.status()
+    if status.kind == "embedded" or loaded < max(MIN_MERGED_LOAD, status.documents["published"] // 10):
+        return
+    say("Merging the index. Everything is loaded and searchable, so you may stop waiting with Ctrl-C.")
+    try:
+        index.merge()
+    except UnavailableError as error:
+        say(f"patsift: the merge did not finish, so searches may be slower. {error}")
 
 
 def run_filings(pipeline: Pipeline, events: Iterable[Event], batch_size: int) -> Iterator[Result]:

@@ -95,6 +95,9 @@ class Documents(Protocol):
     def refresh(self) -> None:
         """Make everything that has been written searchable."""
 
+    def merge(self) -> None:
+        """Make searches cheaper after a large load. It takes long, and reads and writes go on meanwhile."""
+
     def search(self, queries: Sequence[Query]) -> list[list[Match]]:
         """Answer all the queries in one round trip, each best first."""
 

@@ -60,6 +60,9 @@ class LiveIndex:
     def refresh(self) -> None:
         self._call(lambda store: store.refresh(), None)
 
+    def merge(self) -> None:
+        self._call(lambda store: store.merge(), None)
+
     def search(self, queries: Sequence[Query]) -> list[list[Match]]:
         matches: list[list[Match]] = [[] for _ in queries]
         asked = {place: _bounded(query) for place, query in enumerate(queries) if query.sides and query.size}

@@ -36,7 +36,7 @@ def load(
         records.check()
         return
     settings = Settings()  # Before the slow imports, so that a wrong setting is refused at once.
-    from patsift.local import load_back_file, refresh_all
+    from patsift.local import load_back_file, merge_after_load, refresh_all
     from patsift.progress import say
     from tasks.wiring import open_pipeline
 
@@ -49,6 +49,8 @@ def load(
             elif outcome.reason:
                 say(f"patsift: {outcome.id}: {outcome.reason}")
         refresh_all(pipeline)
+        # A resumed load has not been merged either.
+        merge_after_load(pipeline.index, counts["indexed"] + counts["duplicate"])
     others = {"duplicate": "already there", "superseded": "superseded", "withdrawn": "withdrawn"}
     notes = [f"{count:,} {others[status]}" for status, count in counts.items() if status in others]
     print("; ".join([f"Loaded {counts['indexed']:,}", *notes]) + ".")

@@ -7,20 +7,20 @@ passed on, and the client's own exception is never chained.
 import logging
 import math
 import re
-import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 import orjson
-from elastic_transport import ConnectionTimeout, NodeConfig, TlsError, TransportError
+from elastic_transport import ConnectionTimeout, TlsError, TransportError
 from elasticsearch import ApiError, Elasticsearch
 from elasticsearch.serializer import OrjsonSerializer
+from urllib3.exceptions import ConnectTimeoutError
 
 from schemas.errors import FormatError, InvalidInputError, PatsiftError, UnavailableError
 from schemas.settings import Settings
+from search.elastic.nodes import read_nodes
 from search.generations import GenerationClosedError
 
 Json = dict[str, Any]
@@ -37,6 +37,7 @@ _INDEX_SETTINGS = {
     "merge.policy.floor_segment": "32mb",
     "merge.policy.segments_per_tier": 4,
 }
+_REPEATABLE = {"search", "msearch", "mget", "count", "refresh", "get", "get_mapping", "get_settings", "stats"}
 _FIELD = re.compile(r"failed to parse field \[([\w.]{1,60})\]")
 
 
@@ -57,26 +58,28 @@ class Connection:
         self.shards = settings.elasticsearch_shards
         # The filings of 18 months are a small part of a back file.
         self.pending_shards = math.ceil(self.shards / 4)
-        node, login = _parse(settings)
-        self._server = f"Elasticsearch at {node.scheme}://{node.host}:{node.port}"
+        nodes, login = read_nodes(settings)
+        self._node_count = len(nodes)
+        self._server = "Elasticsearch at " + ", ".join(
+            f"{one.scheme}://{one.host}:{one.port}" for one in nodes
+        )
         api_key = settings.elasticsearch_api_key
         # At DEBUG the client logs whole bodies.
         logging.getLogger("elastic_transport").setLevel(logging.ERROR)
         self.client = Elasticsearch(
-            [node],
+            nodes,
             basic_auth=None if api_key else login,
             api_key=api_key.get_secret_value().strip() if api_key else None,
             serializer=OrjsonSerializer(),
             request_timeout=TIMEOUT_SECONDS,
             connections_per_node=_CONNECTIONS,
-            # A write that was sent again after it had succeeded would be reported as a conflict.
-            max_retries=0,
+            max_retries=0,  # The client would repeat writes too. See `_send`.
         )
 
     def ask(self, method: Callable[..., Any], **arguments: Any) -> Json:
         """Call one of the client's methods, and return the answer's body."""
         try:
-            answer: Json = method(**arguments).body
+            answer = self._send(method, arguments)
         except ApiError as error:
             found = error.body.get("error") if isinstance(error.body, dict) else None
             failure = self.failure(found, error.status_code)
@@ -94,6 +97,24 @@ class Connection:
         else:
             return self.complete(answer)
         raise failure
+
+    def _send(self, method: Callable[..., Any], arguments: Json) -> Json:
+        """The client passes over a node that has just failed, so each attempt goes to another.
+
+        A write that may have arrived is not sent again: if it had succeeded, it would count as a conflict.
+        """
+        attempts_left = self._node_count
+        while True:
+            attempts_left -= 1
+            try:
+                answer: Json = method(**arguments).body
+            except TransportError as error:
+                # A refused connection is one of these too.
+                never_sent = isinstance(error.__context__, ConnectTimeoutError)
+                if not attempts_left or not (never_sent or method.__name__ in _REPEATABLE):
+                    raise
+            else:
+                return answer
 
     def complete(self, answer: Json) -> Json:
         """The answer, or one item of it, unless it failed wholly or in part."""
@@ -221,27 +242,3 @@ def _kinds(error: Any) -> list[str]:
         return []
     causes = [error.get("caused_by"), *error.get("root_cause", [])]
     return [str(error.get("type")), *(kind for cause in causes for kind in _kinds(cause))]
-
-
-def _parse(settings: Settings) -> tuple[NodeConfig, tuple[str, str] | None]:
-    try:
-        url = urlsplit(settings.elasticsearch_url.get_secret_value() if settings.elasticsearch_url else "")
-        port = url.port or (443 if url.scheme == "https" else 80)
-    except ValueError:
-        port = None
-    # An "@" past the host means a password with a bare "/", part of which was just read as the host.
-    if not port or url.scheme not in ("http", "https") or not url.hostname or "@" in "".join(url[2:]):
-        raise PatsiftError(
-            "PATSIFT_ELASTICSEARCH_URL must look like https://user:password@host:9200, "
-            "with any special characters in the password percent-encoded."
-        )
-    context = None
-    if url.scheme == "https":
-        try:
-            context = ssl.create_default_context(cafile=settings.elasticsearch_ca)
-        except OSError:
-            raise PatsiftError("PATSIFT_ELASTICSEARCH_CA must name a readable PEM certificate.") from None
-    elif settings.elasticsearch_ca:
-        raise PatsiftError("PATSIFT_ELASTICSEARCH_CA is set, so PATSIFT_ELASTICSEARCH_URL must use https.")
-    node = NodeConfig(url.scheme, url.hostname, port, path_prefix=url.path.rstrip("/"), ssl_context=context)
-    return node, (unquote(url.username), unquote(url.password or "")) if url.username else None

@@ -7,7 +7,7 @@ from search.elastic.conditions import any_clause, compile_filter, required_parts
 from search.elastic.connection import Json
 from search.elastic.mapping import FIELDS, IS_TOMBSTONE, VECTOR_FIELDS
 from search.entries import pack_vector
-from search.filters import CITABLE_FROM, Between, Filter, Not, OneOf
+from search.filters import CITABLE_FROM, Between, Filter, Not, OneOf, possible_values
 from search.index import DEEPEST_MATCH, Query
 
 _SPARE_CANDIDATES = 40
@@ -76,7 +76,8 @@ def _nearest(query: Query, dimensions: int, size: int, **options: object) -> Jso
         "num_candidates": min(size + _SPARE_CANDIDATES, DEEPEST_MATCH),
         **options,
     }
-    return any_clause([{"knn": nearest | {"field": VECTOR_FIELDS[name]}} for name in _languages(query.where)])
+    languages = possible_values(query.where, "language", list(VECTOR_FIELDS))
+    return any_clause([{"knn": nearest | {"field": VECTOR_FIELDS[name]}} for name in languages])
 
 
 def _passes_most(where: Filter) -> bool:
@@ -86,18 +87,6 @@ def _passes_most(where: Filter) -> bool:
         or (isinstance(part, OneOf | Between) and part.field in ("language", "side", CITABLE_FROM))
         for part in required_parts(where)
     )
-
-
-def _languages(where: Filter) -> list[str]:
-    """Those that the filter does not plainly rule out."""
-    languages: list[str] = list(VECTOR_FIELDS)
-    for part in required_parts(where):
-        match part:
-            case OneOf("language", values):
-                languages = [name for name in languages if name in values]
-            case Not(OneOf("language", values)):
-                languages = [name for name in languages if name not in values]
-    return languages
 
 
 def _bm25(query: Query, terms: Iterable[str]) -> Json:

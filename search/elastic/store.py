@@ -1,5 +1,6 @@
 """One generation on Elasticsearch: an index for each side."""
 
+import math
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -28,6 +29,9 @@ from search.index import DEEPEST_MATCH, FACET_SIZE, Match, Page, Query
 
 WORD_SEARCH_MILLISECONDS = 10_000
 _BULK_BYTES = 8 * 2**20
+# Elasticsearch stops merging at 5 GB. A larger segment would keep replaced documents for a long time.
+_SEGMENT_BYTES = 4 * 2**30
+_MERGE_SECONDS = 6 * 3600
 _GETS_AT_ONCE = 1000
 _SEARCHES_AT_ONCE = 256
 _SCAN_PAGE = 256
@@ -89,6 +93,17 @@ class ElasticStore:
 
     def refresh(self) -> None:
         self._ask(self._client.indices.refresh, index=self._names(SIDES))
+
+    def merge(self) -> None:
+        alias, indices = self._aliases["published"], self._client.indices
+        self._ask(indices.flush, index=alias)
+        [index] = self._ask(indices.stats, index=alias, metric="store", level="shards")["indices"].values()
+        largest = max(
+            copy["store"]["size_in_bytes"] for copies in index["shards"].values() for copy in copies
+        )
+        patient = self._client.options(request_timeout=_MERGE_SECONDS).indices
+        self._ask(patient.forcemerge, index=alias, max_num_segments=math.ceil(largest / _SEGMENT_BYTES))
+        self.refresh()
 
     def search(self, queries: Sequence[Query]) -> list[list[Match]]:
         dimensions = self.generation.dimensions

@@ -105,6 +105,9 @@ class EmbeddedStore:
         with self._searching():
             pass
 
+    def merge(self) -> None:
+        """tantivy merges its files as they are written."""
+
     def search(self, queries: Sequence[Query]) -> list[list[Match]]:
         select = (
             "SELECT row, card FROM entries WHERE NOT tombstone AND row IN (SELECT value FROM json_each(?))"

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import get_args
 
 from schemas.text.normalise import Language
-from search.document import NEEDS_RESULT, Document, DocumentSummary, depending_on, related_to
-from search.filters import AllOf, AnyOf, Between, Filter, Not, OneOf
+from search.document import NEEDS_RESULT, SIDES, Document, DocumentSummary, depending_on, related_to
+from search.filters import RECENCY, AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import DEEPEST_MATCH, Index, Query
 from search.prior_art.retrieval import Idf, query_terms
 from search.prior_art.rules import citable_from
@@ -30,15 +31,11 @@ def mark_affected_results(batch: Batch, index: Index, idf: Idf) -> None:
     # An unfinished filing of this batch has yet to be ranked, and will see the others then.
     unranked = [key for key, state in batch.states.items() if state.unfinished]
     results = AllOf([NEEDS_RESULT, Not(OneOf("key", unranked))])
-    if not (result_count := index.browse(Query(0, results)).total):
-        return
-    share = result_count / index.browse(Query(0)).total
-    size = _FEWEST_MARKED + math.floor(_NEAREST_DOCUMENTS * share)
     now = [document for key in batch.changed for document in batch.states[key].documents]
     before = [document for key in batch.changed for document in batch.before[key].documents]
     affected = {
         *_naming(index, results, [document.summary for document in (*before, *now)]),
-        *_nearest(index, results, [document for document in now if document.can_be_hit], size, idf),
+        *_nearest(index, results, [document for document in now if document.can_be_hit], idf),
     }
     refresh_backlog(index).add(affected)
 
@@ -53,21 +50,28 @@ def _naming(index: Index, results: Filter, documents: Sequence[DocumentSummary])
     return [document.key for document in index.scan(where)]
 
 
-def _nearest(
-    index: Index, results: Filter, arrivals: Sequence[Document], size: int, idf: Idf
-) -> Iterator[str]:
+def _nearest(index: Index, results: Filter, arrivals: Sequence[Document], idf: Idf) -> Iterator[str]:
     """For each arrival, the later-dated results that are nearest to it by meaning and by words."""
+    if not arrivals:
+        return
+    # Mostly such results are few and all pending, so the back file need not be searched at all.
+    any_later = AllOf([results, _dated_from(min(map(_citable_from, arrivals)))])
+    if not (places := index.cross_count("language", "side", Query(0, any_later))):
+        return
+    share = index.browse(Query(0, NEEDS_RESULT)).total / max(index.browse(Query(0)).total, 1)
+    size = _FEWEST_MARKED + math.floor(_NEAREST_DOCUMENTS * share)
     queries = []
     for arrival in arrivals:
-        later = AllOf([results, _dated_after(arrival), Not(related_to(arrival.summary.related_keys))])
+        later = [results, _dated_from(_citable_from(arrival)), Not(related_to(arrival.summary.related_keys))]
         # Each language by itself, or the arrival's own would crowd out the results in the other.
         for language in get_args(Language):
-            where = AllOf([later, OneOf("language", [language])])
+            where = AllOf([*later, OneOf("language", [language])])
+            sides = [side for side in SIDES if (language, side) in places]
             if language == arrival.event.language:
-                queries.append(Query(size, where, vector=arrival.vector))
-                queries.append(Query(size, where, terms=query_terms(arrival.terms, _QUERY_TERMS, idf)))
+                queries.append(Query(size, where, sides, vector=arrival.vector))
+                queries.append(Query(size, where, sides, terms=query_terms(arrival.terms, _QUERY_TERMS, idf)))
             else:
-                queries.append(Query(size // 2, where, vector=arrival.vector))
+                queries.append(Query(size // 2, where, sides, vector=arrival.vector))
     with_near_copies = []
     for query, matches in zip(queries, index.search(queries), strict=True):
         yield from (match.summary.key for match in matches)
@@ -77,8 +81,10 @@ def _nearest(
         yield from (match.summary.key for match in matches if match.score > _NEAR_COPY)
 
 
-def _dated_after(arrival: Document) -> Filter:
-    """The filings against which the arrival may be cited, by the date that `cutoff_of` takes for each."""
-    first = citable_from(arrival.event.dates, published=arrival.side == "published")
-    by_publication = AnyOf([Between("publication_date", first=first), Not(Between("publication_date"))])
-    return AnyOf([Between("filing_date", first=first), AllOf([Not(Between("filing_date")), by_publication])])
+def _citable_from(arrival: Document) -> date:
+    return citable_from(arrival.event.dates, published=arrival.side == "published")
+
+
+def _dated_from(first: date) -> Filter:
+    """The filings for which `cutoff_of` takes this day or a later one, or none."""
+    return AnyOf([Between(RECENCY, first=first), Not(Between(RECENCY))])
