@@ -14,6 +14,7 @@ import orjson
 import zstandard
 
 from schemas.batches import batched
+from schemas.errors import UnavailableError
 from search.document import SIDES, Address, Document, Side
 from search.embedded.database import Database
 from search.embedded.search_files import Changes, SearchFiles
@@ -217,9 +218,16 @@ class EmbeddedStore:
     def _searching(self) -> Iterator[tuple[Searcher, sqlite3.Connection]]:
         """A searcher that sees every write committed so far."""
         with self._transaction() as sql:
-            files = self._search_files
-            if files.sequence < _last_sequence(sql):
-                files.catch_up(lambda seen: self._changes_since(sql, seen))
+            try:
+                files = self._search_files
+                if files.sequence < _last_sequence(sql):
+                    files.catch_up(lambda seen: self._changes_since(sql, seen))
+            except (ValueError, OSError):  # tantivy's errors are ValueErrors, and may quote a term.
+                self._check_exists()  # A reindex may just have deleted the files.
+                raise UnavailableError(
+                    f"Cannot update the search files in {self._database.path.parent}. Check that the disk has "
+                    "room. If it has, delete the *.search-* folder there, which is then made again."
+                ) from None
             yield Searcher(files, self.generation.dimensions), sql
 
     def _changes_since(self, sql: sqlite3.Connection, seen: int) -> Iterator[Changes]:

@@ -158,3 +158,16 @@ def test_no_file_holds_a_removed_documents_text_or_vector(tmp_path, removal):
     stored = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert b"yxqvorn" not in stored
     assert pack_vector(secret.vector, DIMENSIONS) not in stored
+
+
+def test_damaged_search_files_are_named_and_made_again_once_deleted(tmp_path):
+    with opened_at(tmp_path) as index:
+        index.write([document("A")])
+        index.refresh()
+    [folder] = tmp_path.glob("index/*.search-*")
+    (folder / "terms-all/meta.json").write_text("{")
+    with opened_at(tmp_path) as index, pytest.raises(UnavailableError, match=r"delete the \*\.search-"):
+        index.search([Query(1)])
+    shutil.rmtree(folder)
+    with opened_at(tmp_path) as index:
+        assert len(index.search([Query(1)])[0]) == 1
