@@ -21,6 +21,11 @@ def compile_filter(where: Filter) -> Query:
             return Query.range_query(SCHEMA, field, FieldType.Unsigned, *days)
         case Phrase(field, words):
             return _phrase(words_field(field), list(enumerate(words)))
+        case Followed(field, (one,), (other,), gap) if gap > 1:
+            # Between two words, slop allows that many positions to either side of the offset.
+            middle = _phrase(words_field(field), [(0, one), (1 + gap // 2, other)], slop=gap // 2)
+            furthest = [_phrase(words_field(field), [(0, one), (1 + gap, other)])] if gap % 2 else []
+            return _any([middle, *furthest])
         case Followed(field, first, second, gap):
             starts = range(len(first), len(first) + gap + 1)
             return _any(
@@ -81,15 +86,15 @@ def _clauses(where: Filter) -> list[tuple[Occur, Query]]:
             return [(Occur.Must, compile_filter(where))]
 
 
-def _phrase(field: str, words: Sequence[tuple[int, Word]]) -> Query:
+def _phrase(field: str, words: Sequence[tuple[int, Word]], slop: int = 0) -> Query:
     """Each word at its offset from the first."""
     if len(words) == 1:
         [(_, word)] = words
         truncated = [Query.regex_query(SCHEMA, field, f"{re.escape(prefix)}.*") for prefix in word.prefixes]
         return _any([one_of(field, word.tokens), *truncated])
     if all(len(word.tokens) == 1 and not word.prefixes for _, word in words):
-        return Query.phrase_query(SCHEMA, field, [(offset, word.tokens[0]) for offset, word in words])
-    return Query.regex_phrase_query(SCHEMA, field, [(offset, _pattern(word)) for offset, word in words])
+        return Query.phrase_query(SCHEMA, field, [(offset, word.tokens[0]) for offset, word in words], slop)
+    return Query.regex_phrase_query(SCHEMA, field, [(offset, _pattern(word)) for offset, word in words], slop)
 
 
 def _pattern(word: Word) -> str:

@@ -30,17 +30,19 @@ _RANK_OFFSET = 20
 
 class Cosines(NamedTuple):
     least: float  # Below this, only the nearest few are listed.
-    good: float  # From this up, one in the other language gets a reserved place.
+    good: float  # Below this, a document comes last.
 
 
-# A word or two lies further from any document than a text does. Measured in docs/measurements.md.
-WORDS, STEERED_WORDS, PASSAGE = Cosines(0.55, 0.58), Cosines(0.72, 0.76), Cosines(0.0, 0.75)
+# A word or two lies further from any document than it does once steered. See docs/measurements.md.
+WORDS, STEERED_WORDS = Cosines(0.50, 0.56), Cosines(0.68, 0.74)
+# A passage's cosines depend on its length, so the other language is compared with this rank of its own.
+_RIVAL_RANK, _LANGUAGE_ALLOWANCE = 20, 0.06
 
 
 class ByMeaning(NamedTuple):
     same_language: Sequence[DocumentSummary] = ()
-    other_good: Sequence[DocumentSummary] = ()
-    other_poor: Sequence[DocumentSummary] = ()
+    other_language: Sequence[DocumentSummary] = ()
+    poor: Sequence[DocumentSummary] = ()  # In either.
 
     @property
     def keys(self) -> set[str]:
@@ -52,15 +54,13 @@ def within(query: Query, *conditions: Filter) -> Query:
 
 
 def by_words(
-    index: Index, holders: Query, terms: Mapping[str, float], preferred: Sequence[Filter], depth: int
+    index: Index, scope: Query, terms: Mapping[str, float], filters: Sequence[Filter], depth: int
 ) -> list[Ranking]:
-    """The holders by BM25, and then the best of those that pass each preferred filter."""
+    """For each filter, the best documents by BM25. Only the first list goes down to `depth`."""
     if not terms:
         return [[]]
-    queries = [
-        replace(holders, terms=terms, size=max(depth, BEST_BY_TERMS)),
-        *(replace(within(holders, where), terms=terms, size=BEST_BY_TERMS) for where in preferred),
-    ]
+    queries = [replace(within(scope, where), terms=terms, size=BEST_BY_TERMS) for where in filters]
+    queries[0] = replace(queries[0], size=max(depth, BEST_BY_TERMS))
     return [[match.summary for match in matches] for matches in index.search(queries)]
 
 
@@ -76,7 +76,7 @@ def by_meaning(
     The encoder was tuned on whole abstracts, and matches a word or two poorly. So the search for words
     starts halfway towards the best documents that hold them.
     """
-    cosines = PASSAGE if examples is None else WORDS
+    cosines = WORDS
     found = index.get([summary.address for summary in examples[:_STEERING_DOCUMENTS]]) if examples else {}
     if vectors := [document.vector for document in found.values() if document.vector is not None]:
         vector, cosines = _unit(vector + _unit(np.sum(vectors, axis=0))), STEERED_WORDS
@@ -84,23 +84,33 @@ def by_meaning(
     queries = [
         replace(within(scope, where), vector=vector, size=BEST_BY_MEANING) for where in (same, Not(same))
     ]
-    own, other = (_close_enough(matches, cosines.least) for matches in index.search(queries))
-    return ByMeaning(
-        [match.summary for match in own],
-        [match.summary for match in other if match.score >= cosines.good],
-        [match.summary for match in other if match.score < cosines.good],
-    )
+    own, other = index.search(queries)
+    if examples is None:
+        rival = own[:_RIVAL_RANK][-1].score if own else 0.0
+        cosines = Cosines(-1.0, rival - _LANGUAGE_ALLOWANCE)
+        own_good, own_poor = _close_enough(own, Cosines(-1.0, -1.0))
+    else:
+        # What is near and lacks the words is seldom of use, where other documents can hold them.
+        own_good, own_poor = _close_enough(own, Cosines(cosines.good, cosines.good))
+    other_good, other_poor = _close_enough(other, cosines)
+    poor = sorted([*own_poor, *other_poor], key=lambda match: -match.score)
+    return ByMeaning(*([match.summary for match in matches] for matches in (own_good, other_good, poor)))
 
 
 def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
     return (vector / np.linalg.norm(vector)).astype(np.float32)
 
 
-def _close_enough(matches: Sequence[Match], least: float) -> list[Match]:
-    near_the_best = [match for match in matches if match.score >= matches[0].score - MEANING_MARGIN]
-    return [
-        match for rank, match in enumerate(near_the_best) if rank < _ALWAYS_LISTED or match.score >= least
+def _close_enough(matches: Sequence[Match], cosines: Cosines) -> tuple[list[Match], list[Match]]:
+    """The good matches, and the poor ones that are still listed."""
+    listed = [
+        match
+        for rank, match in enumerate(matches)
+        if match.score >= matches[0].score - MEANING_MARGIN
+        and (rank < _ALWAYS_LISTED or match.score >= cosines.least)
     ]
+    good = [match for match in listed if match.score >= cosines.good]
+    return good, listed[len(good) :]
 
 
 def fuse(rankings: Sequence[Ranking]) -> Ranking:

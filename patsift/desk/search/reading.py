@@ -22,7 +22,7 @@ from patsift.desk.search.syntax import (
     plain,
     written,
 )
-from patsift.desk.search.words import WHOLE_TEXT, plain_words, text_filter
+from patsift.desk.search.words import WHOLE_TEXT, only_in, plain_words, text_filter
 from schemas.errors import InvalidInputError
 from schemas.event import MAX_ID_LENGTH
 from schemas.patents.claims import claim_body
@@ -52,7 +52,7 @@ class Reading:
     where: Filter = EVERYTHING  # For a passage, the documents that hold it word for word or nearly.
     written: str = ""
     terms: dict[str, float] = field(default_factory=dict)  # For BM25.
-    preferred: list[Filter] = field(default_factory=list)  # Documents that pass these rank higher.
+    preferred: list[Filter] = field(default_factory=list)  # Parts of `where` that rank higher.
     named: dict[str, list[DocumentSummary]] = field(default_factory=dict)  # For each typed number.
     sought: Sought = field(default_factory=Sought)
     notices: list[Notice] = field(default_factory=list)
@@ -126,12 +126,10 @@ class Reader:
         reading.where = AllOf(
             [AnyOf([*stem, where]) for stem, where in zip(by_stem, reading.sought.texts, strict=True)]
         )
-        reading.preferred = [AllOf([text_filter(Term(word, "ti")) for word in words])]
+        reading.preferred = [only_in(["title"], AllOf(reading.sought.texts))]
         if 1 < len(words) <= MAX_WORDS and len(tokens := tokens_of(text)) <= 2 * MAX_WORDS:
-            phrase = " ".join(tokens)
-            reading.preferred.append(
-                AnyOf([text_filter(Term(phrase, prefix)) for prefix in ("ti", "ab", "cl")])
-            )
+            side_by_side = AllOf([text_filter(Term(" ".join(tokens))), reading.where])
+            reading.preferred.append(only_in(["title", "abstract", "claims"], side_by_side))
         return reading
 
     def _passage(self, text: str, *, exact: bool) -> Reading:
@@ -166,8 +164,7 @@ class Reader:
             for term in ((node,) if isinstance(node, Term) else node.first + node.second)
         ]
         reading.terms = query_terms(" ".join(term.text for term in terms))
-        in_title = [part for where in reading.sought.texts for part in where.parts if _is_in_title(part)]
-        reading.preferred = [AnyOf(in_title)] if in_title else []
+        reading.preferred = [only_in(["title"], reading.where)]
         return reading
 
     def _filter(self, node: Node, reading: Reading, ranked: list[Term | Near]) -> Filter:
@@ -224,10 +221,6 @@ class Reader:
                 )
             )
         return OneOf("key", [summary.key for summaries in found.values() for summary in summaries])
-
-
-def _is_in_title(where: Filter) -> bool:
-    return getattr(where, "field", None) == "title"
 
 
 def _not_indexed(number: str) -> Notice:

@@ -24,7 +24,7 @@ from schemas.errors import InvalidInputError
 from schemas.search_request import SearchRequest
 from schemas.text.normalise import language_of
 from search.document import ONE_COPY
-from search.filters import AllOf, AnyOf, Filter, OneOf
+from search.filters import EVERYTHING, AllOf, AnyOf, Filter, OneOf
 from search.index import Index, Query, Sort
 from tasks.upkeep.effect_map import ClusterView
 
@@ -149,16 +149,20 @@ class Searcher:
         scope = filters.narrow if matches.deep else filters.wide
         examples = None
         if reading.mode == "words":
-            holders, depth = within(scope, reading.where), request.offset + request.size
-            by_words = ranking.by_words(self.index, holders, reading.terms, reading.preferred, depth)
+            by_words = self._by_words(reading, scope, request.offset + request.size)
             examples = fuse(by_words)
             if matches.deep or not filters.narrows:
                 matches.by_words = by_words
         else:
-            [matches.by_terms] = ranking.by_words(self.index, scope, reading.terms, [], BEST_FOR_A_PASSAGE)
+            [matches.by_terms] = ranking.by_words(
+                self.index, scope, reading.terms, [EVERYTHING], BEST_FOR_A_PASSAGE
+            )
         vector = self.embed(request.q)
         matches.by_meaning = ranking.by_meaning(self.index, scope, vector, language_of(request.q), examples)
         return matches
+
+    def _by_words(self, reading: Reading, scope: Query, depth: int) -> list[Ranking]:
+        return ranking.by_words(self.index, scope, reading.terms, [reading.where, *reading.preferred], depth)
 
     def _closest_in_filters(self, matches: _Matches) -> tuple[set[str], set[str]]:
         """The keys of the closest documents that pass the filters, and of those only meaning found."""
@@ -180,29 +184,31 @@ class Searcher:
             return unique(
                 each for summaries in reading.named.values() for each in summaries if each.key in shown
             )
-        same, good, poor, by_terms = (
+        same, other, poor, by_terms = (
             [summary for summary in summaries if summary.key in passing]
             for summaries in (*matches.by_meaning, matches.by_terms)
         )
-        by_words = matches.by_words or ranking.by_words(
-            self.index, matches.holders, reading.terms, reading.preferred, depth
-        )
+        by_words = matches.by_words or self._by_words(reading, matches.filters.narrow, depth)
         if reading.mode == "passage":
-            possible = unique(
-                [*by_words[0][:_POSSIBLE_SOURCES], *by_terms[: 0 if self.positions else _POSSIBLE_SOURCES]]
-            )
+            possible = (by_words[0] if self.positions else by_terms or by_words[0])[:_POSSIBLE_SOURCES]
+            documents = self.index.get([summary.address for summary in possible])
             sources = ranking.sources_of(
-                request.q, self.index.get([each.address for each in possible]).values()
+                request.q, [documents[each.address] for each in possible if each.address in documents]
             )
             ranked = unique([*sources, *by_words[0], *fuse([by_terms, same])])
         else:
             held = {summary.key for summaries in by_words for summary in summaries[: ranking.BEST_BY_TERMS]}
             ranked = fuse([*by_words, [summary for summary in same if summary.key in held]])
-        if (len(by_words[0]) < depth and reading.mode != "passage") or len(ranked) < depth:
-            # BM25 knows neither a description nor a truncated word, so such holders follow by date.
-            [rest] = self.index.search([replace(matches.holders, size=depth)])
-            ranked = unique([*ranked, *(match.summary for match in rest)])
-        return interleave(unique([*ranked, *same, *poor]), good)
+        if len(ranked) < depth:
+            ranked = unique([*ranked, *self._other_holders(matches, depth)])
+        return interleave(unique([*ranked, *same, *poor]), other)
+
+    def _other_holders(self, matches: _Matches, depth: int) -> Ranking:
+        """For those that hold the words in their description alone, and then those with no term to score."""
+        by_date = replace(matches.holders, size=depth)
+        by_description = replace(by_date, terms=matches.reading.terms, terms_field="description_terms")
+        answers = self.index.search([by_description, by_date] if self.positions else [by_date])
+        return [match.summary for answer in answers for match in answer]
 
     def _hidden(self, reading: Reading, filters: RequestFilters) -> list[Notice]:
         """A line for each filter that hides all the documents of a typed number."""

@@ -27,7 +27,7 @@ WHOLE_TEXT = ("title", "abstract", "claims", "description")
 MAX_COST = 900
 
 _HAN = re.compile("[\u3400-\u9fff]")
-_PARTICLES = frozenset("的用和与及或在是")
+_PARTICLES = frozenset([*"的用和与及或在是", "用于", "基于"])
 _ENDING = re.compile("(.{2,}?)(ies|ied|es|ed|ing|s)")
 _SHORT_SYLLABLE = re.compile(r"[^aeiou][aeiou][bdglmnprt]$|quip$")
 
@@ -114,17 +114,26 @@ def _choices(terms: Sequence[Term]) -> list[tuple[Word, ...]]:
 def cost(where: Filter) -> int:
     """About how many clauses an index makes of the filter."""
     match where:
-        case Phrase(_, (word,)):
-            return 1 + len(word.prefixes)
         case Phrase(_, words):
             return sum(len(word.tokens) + len(word.prefixes) for word in words)
-        case Followed(field, first, second, _):
-            return cost(Phrase(field, first + second))
+        case Followed(field, first, second, gap):
+            # Between longer phrases, the embedded index tries each distance in turn.
+            return cost(Phrase(field, first + second)) + (gap // 8 if len(first + second) > 2 else 0)
         case AllOf(parts) | AnyOf(parts):
             return sum(map(cost, parts))
         case Not(part):
             return cost(part)
     return 1
+
+
+def only_in(fields: Sequence[str], where: Filter) -> Filter:
+    """The part of a filter's documents that hold its words in these fields."""
+    match where:
+        case AllOf(parts) | AnyOf(parts):
+            return type(where)([only_in(fields, part) for part in parts])
+        case Phrase(field) | Followed(field) if field in WHOLE_TEXT and field not in fields:
+            return AnyOf([])
+    return where
 
 
 def plain_words(text: str) -> list[str]:

@@ -74,7 +74,9 @@ def test_words_side_by_side_or_in_the_title_rank_first(index):
             document("title", "Solar cell", abstract="A wafer with a contact and a coating.", vector=FAR),
         ]
     )
-    assert ids(index, q="solar cell") == ["title", "apart"]
+    for id, times in {"once": 1, "often": 3}.items():
+        index.write([document(id, "Roof", description=["A solar cell."] * times + ["A tile."], vector=FAR)])
+    assert ids(index, q="solar cell") == ["title", "apart", "often", "once"]
 
 
 def test_a_pasted_claim_finds_its_own_patent_first(index):

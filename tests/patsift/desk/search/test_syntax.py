@@ -157,7 +157,7 @@ def random_query(pick, depth):
     prefix, operator, gap = (
         pick.choice(["", "", *FIELDS]),
         pick.choice(["", "NEAR", "ADJ"]),
-        pick.randrange(4),
+        pick.randrange(6),
     )
 
     def holds(text):

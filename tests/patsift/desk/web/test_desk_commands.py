@@ -35,6 +35,16 @@ def test_search_prints_matches_and_facets(patsift):
     assert len(patsift("search", "--csv", "--ipc", "A47J")[1].splitlines()) == 2
 
 
+def test_search_saves_combines_and_says_how_it_read(patsift):
+    assert (
+        "Saved as #1" in patsift("search", "ti:drip", "--ipc", "A01G", "--ipc", "B05B", "--save", "drips")[1]
+    )
+    out = patsift("search", "#1 NOT nozzle", "--sort", "oldest")[1]
+    assert "Read as #1 AND NOT nozzle" in out and "found" in out
+    assert "#1  drips  ti:drip  ipc=A01G; B05B" in patsift("searches")[1]
+    assert "No search is saved" in patsift("searches", "--delete", "1")[1]
+
+
 @pytest.mark.parametrize(
     ("query", "foreign"),
     [("electrostatic dust removal for solar panels", "DEMO-402"), ("固件升级", "DEMO-501")],
