@@ -23,9 +23,17 @@ import numpy as np
 import psutil
 
 from benchmarks.stack import PATSIFT
+from patsift.desk.search.syntax import plain
+from patsift.desk.search.words import plain_words
 from schemas.text.normalise import language_of
 
-TARGETS_MS = {"search, words": 300, "search, claim": 300, "search, filters": 300, "filing page": 500}
+TARGETS_MS = {
+    **{
+        f"search, {kind}": 300
+        for kind in ("words", "claim", "filters", "sets", "phrase", "proximity", "numbers")
+    },
+    "filing page": 500,
+}
 
 
 class Latency(NamedTuple):
@@ -63,9 +71,11 @@ class _Browser:
 
 @contextmanager
 def _serving(environment: Mapping[str, str]) -> Iterator[_Browser]:
-    plain = {name: value for name, value in environment.items() if not name.startswith("PATSIFT_DESK_")}
+    without_password = {
+        name: value for name, value in environment.items() if not name.startswith("PATSIFT_DESK_")
+    }
     with subprocess.Popen(
-        [PATSIFT, "serve", "--port", "0"], env=plain, stdout=subprocess.PIPE, text=True
+        [PATSIFT, "serve", "--port", "0"], env=without_password, stdout=subprocess.PIPE, text=True
     ) as desk:
         try:
             port = re.search(r":(\d+)/", desk.stdout.readline() if desk.stdout else "")
@@ -112,9 +122,27 @@ def _visit(browser: _Browser, id: str) -> None:
     browser.time("search, words", "/search", {"q": words})
     browser.time("search, claim", "/search", {"q": claim})
     browser.time("search, filters", "/search", {"ipc": field, "since": "2010"})
+    for kind, query in _operator_queries(f"{title} {claim}", field).items():
+        browser.time(f"search, {kind}", "/search", {"q": query})
+    numbers = "; ".join(hit["id"] for hit in result["prior_art"][:10])
+    browser.time("search, numbers", "/search", {"q": numbers or event["id"]})
     browser.time("filing page", f"/filings/{id}")
     browser.time("API, result", f"/api/filings/{id}")
     browser.time("API, search", f"/api/search?{urlencode({'q': title[:500]})}")
+
+
+def _operator_queries(text: str, symbol: str) -> dict[str, str]:
+    """Queries of the shapes that examiners write, from the first words of a filing."""
+    words = [word for word in plain_words(plain(text)) if word.isalpha() and len(word) > 1]
+    if len(words) < 5:
+        return {}
+    a, b, c, d, e = words[:5]
+    truncated = f"{a[:5]}*" if len(a) > 2 else a
+    return {
+        "sets": f"({truncated} OR {b}) AND {c} NOT {d}",
+        "phrase": f'"{a} {b}" OR ti:"{c} {d}"',
+        "proximity": f"({truncated} OR {b}) NEAR/5 ({c} OR {d}) OR cl:({d} ADJ/3 {e}) ipc:{symbol or 'A'}",
+    }
 
 
 def main() -> None:

@@ -67,7 +67,7 @@ def search_csv(request: Request, desk: CurrentDesk, examiner: Examiner, fields: 
     return csv_response("search", results_table(results, names_for(request)))
 
 
-@router.post("/searches")
+@router.post("/saved-searches")
 def save_search(
     request: Request, desk: CurrentDesk, examiner: Examiner, fields: Fields, name: Annotated[str, Form()] = ""
 ) -> Response:
@@ -75,7 +75,7 @@ def save_search(
     return RedirectResponse(link("/", link_parameters(request, fields)), 303)
 
 
-@router.get("/searches/{number}")
+@router.get("/saved-searches/{number}")
 def open_saved_search(request: Request, desk: CurrentDesk, examiner: Examiner, number: int) -> Response:
     for saved in saved_searches(desk.index, examiner):
         if saved.number == number:
@@ -84,7 +84,7 @@ def open_saved_search(request: Request, desk: CurrentDesk, examiner: Examiner, n
     raise HTTPException(404, "You have no saved search with this number.")
 
 
-@router.post("/searches/{number}/delete")
+@router.post("/saved-searches/{number}/delete")
 def delete_saved_search(
     request: Request, desk: CurrentDesk, examiner: Examiner, fields: Fields, number: int
 ) -> Response:

@@ -34,19 +34,19 @@ class Saving(BaseModel, extra="forbid"):
     search: SearchRequest
 
 
-@router.get("/searches")
+@router.get("/saved-searches")
 def list_searches(desk: CurrentDesk, examiner: Examiner) -> list[saved.SavedSearch]:
     """Your saved searches, oldest first."""
     return saved.saved_searches(desk.index, examiner)
 
 
-@router.post("/searches")
+@router.post("/saved-searches")
 def save_search(desk: CurrentDesk, examiner: Examiner, body: Saving) -> saved.SavedSearch:
     """Save a search with its filters. A query can then name it by its number, as in `#1 NOT #2`."""
     return desk.searcher(examiner).save(body.search, body.name)
 
 
-@router.delete("/searches/{number}")
+@router.delete("/saved-searches/{number}")
 def delete_search(desk: CurrentDesk, examiner: Examiner, number: int) -> list[saved.SavedSearch]:
     """Delete one of your saved searches, and answer those that are left."""
     saved.delete_search(desk.index, examiner, number)
