@@ -23,7 +23,7 @@ from patsift.desk.search.words import MAX_COST, cost
 from schemas.errors import InvalidInputError
 from schemas.search_request import SearchRequest
 from schemas.text.normalise import language_of
-from search.document import ONE_COPY
+from search.document import HAS_DESCRIPTION, ONE_COPY
 from search.filters import EVERYTHING, AllOf, AnyOf, Filter, OneOf
 from search.index import Index, Query, Sort
 from tasks.upkeep.effect_map import ClusterView
@@ -205,10 +205,20 @@ class Searcher:
 
     def _other_holders(self, matches: _Matches, depth: int) -> Ranking:
         """For those that hold the words in their description alone, and then those with no term to score."""
-        by_date = replace(matches.holders, size=depth)
-        by_description = replace(by_date, terms=matches.reading.terms, terms_field="description_terms")
-        answers = self.index.search([by_description, by_date] if self.positions else [by_date])
-        return [match.summary for answer in answers for match in answer]
+        # The embedded index cannot score descriptions under a filter on words, so that is a second step.
+        described = Query(
+            ranking.BEST_BY_TERMS,
+            AllOf([ONE_COPY, HAS_DESCRIPTION]),
+            matches.holders.sides,
+            terms=matches.reading.terms,
+            terms_field="description_terms",
+        )
+        best, by_date = self.index.search([described, replace(matches.holders, size=depth)])
+        keys = [match.summary.key for match in best]
+        [holding] = self._keys([replace(within(matches.holders, OneOf("key", keys)), size=len(keys))])
+        return [
+            match.summary for match in (*(each for each in best if each.summary.key in holding), *by_date)
+        ]
 
     def _hidden(self, reading: Reading, filters: RequestFilters) -> list[Notice]:
         """A line for each filter that hides all the documents of a typed number."""

@@ -105,10 +105,7 @@ def test_only_good_hits_in_the_other_language_get_a_reserved_place(index):
     assert ids(index, q="gear pump")[3] == "good"
 
 
-@pytest.mark.parametrize(
-    "query", ["gear pump", "a gear pump whose rotor turns in oil between two flat steel plates"]
-)
-def test_every_facet_opens_as_many_as_it_counts(index, monkeypatch, query):
+def test_every_facet_opens_as_many_as_it_counts(index, monkeypatch):
     monkeypatch.setattr(ranking, "BEST_BY_MEANING", 3)
     symbols, names = ["F04C2/08", "F04C2/10", "F04B1/00", "H01M10/05"], ["Acme", "Acme Ltd", "Bolt"]
     index.write(
@@ -128,10 +125,18 @@ def test_every_facet_opens_as_many_as_it_counts(index, monkeypatch, query):
             for n in range(18)
         ]
     )
-    for given in ({}, {"ipc": "F04C; H"}, {"ipc": "F04C2/08"}, {"applicant": "acme"}):
-        for name, counts in ask(index, q=query, **given).facets.items():
-            for value, count in counts.items():
-                opened = ask(index, q=query, **given | {name: value})
+    query = "a gear pump whose rotor turns in oil between two flat steel plates"
+    for given, names in [
+        ({"q": "gear pump"}, ["status", "language", "effect", "applicant", "exact"]),
+        ({"q": "gear pump", "ipc": "F04C; H"}, ["ipc"]),
+        ({"q": "gear pump", "applicant": "acme"}, ["applicant"]),
+        ({"q": query, "ipc": "F04C2/08"}, ["ipc", "year"]),
+    ]:
+        facets = ask(index, **given).facets
+        for name in names:
+            assert facets[name]
+            for value, count in facets[name].items():
+                opened = ask(index, **given | {name: value})
                 assert opened.total == len(opened.hits) == count, (given, name, value)
     narrow = {"q": query, "status": "pending", "language": "zh"}
     assert ask(index, **narrow).deep and ids(index, **narrow) == ["d14"]

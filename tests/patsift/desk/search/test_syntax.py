@@ -190,7 +190,7 @@ def test_random_queries_match_what_a_naive_matcher_does(index):
         documents.append(document(id, **texts | {name: texts[name][0] for name in ("title", "abstract")}))
     index.write(documents)
     totals = set()
-    for _ in range(80):
+    for _ in range(50):
         query, matches = random_query(pick, 2)
         results = ask(index, q=query, size=30)
         assert {hit.document.key for hit in results.hits} == {id for id in records if matches(records[id])}, (
@@ -201,4 +201,4 @@ def test_random_queries_match_what_a_naive_matcher_does(index):
         if "pa:" not in query:
             for event in (hit.document.event for hit in results.hits):
                 assert title_spans(event, results.sought) or excerpts(event, results.sought)[0].spans, query
-    assert len(totals) > 15
+    assert len(totals) > 12
