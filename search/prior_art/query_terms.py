@@ -36,10 +36,16 @@ def filing_terms(filing: Document, idf: Idf) -> dict[str, float]:
 
 
 def terms_of_each_part(document: Document, limit: int, idf: Idf) -> list[dict[str, float]]:
-    """A query for each few paragraphs of the description. In one for the whole, a side remark is lost."""
+    """A query for each few paragraphs of the description. In one for the whole, a side remark is lost.
+
+    The title's terms are left out, or the document's main subject would lead in every part.
+    """
     terms = _description_terms(document)
     parts = batched(terms, max(_TERMS_IN_A_PART, math.ceil(len(terms) / _MOST_PARTS)))
-    return [_most_telling(Counter(part), limit, idf) for part in parts]
+    subject = set(document.terms.title.split())
+    return [
+        _most_telling(Counter(term for term in part if term not in subject), limit, idf) for part in parts
+    ]
 
 
 def _view_counts(text: str | ViewTerms) -> dict[str, float]:

@@ -19,6 +19,7 @@ _PER_COSINE, _PER_GOOD_MATCH, _PER_CITATION = 10.0, 2.0, 3.0
 _TRANSLATION_DISTANCE = 0.05
 # A window is the best of many, so a good match earns it less than `_PER_GOOD_MATCH`.
 _PER_GOOD_WINDOW: dict[Language, float] = {"en": 1.25, "zh": 1.65}
+_CLEAR_LEAD, _BELOW_BAR = 2.0, 3.0
 
 
 class Scale(NamedTuple):
@@ -37,9 +38,18 @@ class Scale(NamedTuple):
         return self._replace(least_cosine=-1).relevance(cosine + _TRANSLATION_DISTANCE)
 
 
-def window_relevance(cosine: float, words: float, language: Language) -> float:
-    """For a description's best paragraphs in a row. `words` is their BM25, as a share of a good match."""
-    return _PER_COSINE * cosine + _PER_GOOD_WINDOW[language] + _PER_GOOD_MATCH * math.log(words)
+class WindowScale(NamedTuple):
+    """What a description's best paragraphs in a row are measured against: the best few candidates."""
+
+    language: Language
+    good_match: float  # Their mean BM25.
+    bar: float  # The relevance of the last of them.
+
+    def relevance(self, cosine: float, match: float) -> float:
+        words = _PER_GOOD_WINDOW[self.language] + _PER_GOOD_MATCH * math.log(match / self.good_match)
+        lead = _PER_COSINE * cosine + words - self.bar
+        # Among millions of windows some come near the bar by chance, so only a clear lead counts in full.
+        return self.bar + (lead**2 / (lead + _CLEAR_LEAD) if lead > 0 else lead * _BELOW_BAR)
 
 
 def citation_boost(trust: float) -> float:

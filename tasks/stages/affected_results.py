@@ -10,7 +10,7 @@ from schemas.text.normalise import Language
 from search.document import NEEDS_RESULT, SIDES, Document, DocumentSummary, depending_on, related_to
 from search.filters import RECENCY, AllOf, AnyOf, Between, Filter, Not, OneOf
 from search.index import DEEPEST_MATCH, Index, Query
-from search.prior_art.retrieval import Idf, query_terms
+from search.prior_art.query_terms import Idf, query_terms, terms_of_each_part
 from search.prior_art.rules import citable_from
 from search.storage.backlog import refresh_backlog
 from tasks.batch import Batch, timed
@@ -20,7 +20,7 @@ from tasks.batch import Batch, timed
 _FEWEST_MARKED, _NEAREST_DOCUMENTS = 4, 80
 # It also marks every result above this cosine, such as the rest of one applicant's batch.
 _NEAR_COPY, _MOST_NEAR_COPIES = 0.85, 2000
-_QUERY_TERMS = 40
+_QUERY_TERMS, _TERMS_OF_A_PART = 40, 30
 
 
 @timed("refresh")
@@ -33,9 +33,11 @@ def mark_affected_results(batch: Batch, index: Index, idf: Idf) -> None:
     results = AllOf([NEEDS_RESULT, Not(OneOf("key", unranked))])
     now = [document for key in batch.changed for document in batch.states[key].documents]
     before = [document for key in batch.changed for document in batch.before[key].documents]
+    arrivals = [document for document in now if document.can_be_hit]
     affected = {
         *_naming(index, results, [document.summary for document in (*before, *now)]),
-        *_nearest(index, results, [document for document in now if document.can_be_hit], idf),
+        *_nearest(index, results, arrivals, idf),
+        *(key for arrival in arrivals for key in _near_description(index, results, arrival, idf)),
     }
     refresh_backlog(index).add(affected)
 
@@ -79,6 +81,24 @@ def _nearest(index: Index, results: Filter, arrivals: Sequence[Document], idf: I
             with_near_copies.append(replace(query, size=_MOST_NEAR_COPIES))
     for matches in index.search(with_near_copies):
         yield from (match.summary.key for match in matches if match.score > _NEAR_COPY)
+
+
+def _near_description(index: Index, results: Filter, arrival: Document, idf: Idf) -> list[str]:
+    """The later-dated results that are nearest by words to any part of the arrival's description."""
+    event = arrival.event
+    if not event.description:
+        return []
+    later = [results, _dated_from(_citable_from(arrival)), OneOf("language", [event.language])]
+    if event.filing_date:
+        # A description raises no hit of the same day, so most new filings need no further query.
+        later.append(Not(Between("filing_date", event.filing_date, event.filing_date)))
+    where = AllOf([*later, Not(related_to(arrival.summary.related_keys))])
+    places = index.cross_count("language", "side", Query(0, where))
+    if not (sides := [side for side in SIDES if (event.language, side) in places]):
+        return []
+    parts = terms_of_each_part(arrival, _TERMS_OF_A_PART, idf)
+    answers = index.search([Query(_FEWEST_MARKED, where, sides, terms) for terms in parts])
+    return [match.summary.key for matches in answers for match in matches]
 
 
 def _citable_from(arrival: Document) -> date:

@@ -9,24 +9,25 @@ from models.encoder import Encoder
 from search.document import Document
 from search.index import Index
 from search.paragraph_terms import unpack_paragraph_terms
-from search.prior_art.paragraphs import ParagraphScorer
+from search.prior_art.hit_list import choose_families
+from search.prior_art.paragraphs import DescriptionMatch, ParagraphScorer
 from search.prior_art.query_terms import Idf
-from search.prior_art.relevance import BEST_FEW, LEAST_GOOD_MATCH, window_relevance
+from search.prior_art.relevance import BEST_FEW, LEAST_GOOD_MATCH, WindowScale
 from search.prior_art.retrieval import Candidate, Retrieved
 
-# Encoding a window costs as much as encoding the filing.
-_MOST_ENCODED = 2
-# A window's cosine against the mean of the best few candidates: what is assumed if it is not encoded, and
-# what it may be at best.
-_ASSUMED_COSINE, _HOPED_COSINE = -0.05, 0.08
+# These cosines count from the mean of the best few candidates. The first is for a window that is not encoded.
+_ASSUMED_COSINE = -0.05
+# A window costs as much to encode as the filing. So only the best two are, if they would lead with these.
+_HOPED_COSINES = (0.08, 0.0)
 
 
 class Window(NamedTuple):
-    """One that may bring its document among the best few."""
+    """A candidate's best paragraphs in a row."""
 
     filing: Document
     candidate: Candidate
-    words: float  # Its BM25, as a share of a good match.
+    match: DescriptionMatch
+    scale: WindowScale
     relevance_without: float
 
 
@@ -41,13 +42,13 @@ class DescriptionSearch:
         terms = self._retrieved.terms
         return ParagraphScorer({term: weight * self._idf(term) for term, weight in terms.items()})
 
-    def estimate(self, shortlist: Sequence[tuple[Candidate, Document]]) -> list[Window]:
+    def estimate(self, shortlist: Sequence[tuple[Candidate, Document]], top: int) -> list[Window]:
         """Raise each candidate to what its window's words suggest. Returns the windows worth encoding."""
         language = self._filing.event.language
         # A filing of the same day matters only for what it claims.
         rivals = [(one, text) for one, text in shortlist if one.citability.timing != "same_day"][:BEST_FEW]
         matched = [
-            (one, one.description.score)
+            (one, one.description)
             for one in self._retrieved.candidates
             if one.description and one.description.score and one.citability.timing != "same_day"
         ]
@@ -56,14 +57,18 @@ class DescriptionSearch:
         good = max(
             fmean(self.scorer.score_views(text.terms) for _, text in rivals), LEAST_GOOD_MATCH[language]
         )
-        cosine, bar = fmean(one.cosine for one, _ in rivals), min(one.relevance for one, _ in rivals)
-        windows = []
-        for candidate, score in sorted(matched, key=lambda pair: -pair[1]):
-            words, without = score / good, candidate.relevance
-            if window_relevance(cosine + _HOPED_COSINE, words, language) > max(without, bar):
-                windows.append(Window(self._filing, candidate, words, without))
-            candidate.relevance = max(without, window_relevance(cosine + _ASSUMED_COSINE, words, language))
-        return windows[:_MOST_ENCODED]
+        families = choose_families(self._retrieved.candidates, max(top, BEST_FEW), language)
+        scale = WindowScale(language, good, families[:BEST_FEW][-1][0].relevance)
+        cosine = fmean(one.cosine for one, _ in rivals)
+        windows = [Window(self._filing, one, match, scale, one.relevance) for one, match in matched]
+        for one, match in matched:
+            one.relevance = max(one.relevance, scale.relevance(cosine + _ASSUMED_COSINE, match.score))
+        windows.sort(key=lambda window: -window.match.score)
+        return [
+            window
+            for window, hope in zip(windows, _HOPED_COSINES, strict=False)
+            if scale.relevance(cosine + hope, window.match.score) > max(window.relevance_without, scale.bar)
+        ]
 
     def unmatched(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         """Those whose description is yet to be scored. Words find nothing in the other language."""
@@ -84,15 +89,13 @@ def match_descriptions(index: Index, wanted: Iterable[tuple[DescriptionSearch, I
 def encode_windows(index: Index, encoder: Encoder, windows: Sequence[Window]) -> None:
     """Put each window's own cosine in place of the assumed one."""
     stored = index.get(list({window.candidate.summary.address for window in windows}))
-    texts = [_text_of(window.candidate, stored.get(window.candidate.summary.address)) for window in windows]
-    for (filing, candidate, words, without), vector in zip(windows, encoder.embed(texts), strict=True):
+    texts = [_text_of(window.match, stored.get(window.candidate.summary.address)) for window in windows]
+    for (filing, candidate, match, scale, without), vector in zip(windows, encoder.embed(texts), strict=True):
         assert filing.vector is not None
-        cosine = float(vector @ filing.vector)
-        candidate.relevance = max(without, window_relevance(cosine, words, filing.event.language))
+        candidate.relevance = max(without, scale.relevance(float(vector @ filing.vector), match.score))
 
 
-def _text_of(candidate: Candidate, document: Document | None) -> str:
+def _text_of(match: DescriptionMatch, document: Document | None) -> str:
     """Best paragraph first, since the encoder reads only the start. The document may have changed since."""
-    assert candidate.description
     paragraphs = document.event.description if document else []
-    return " ".join(paragraphs[at].text for at in candidate.description.window if at < len(paragraphs))
+    return " ".join(paragraphs[at].text for at in match.window if at < len(paragraphs))

@@ -121,7 +121,7 @@ def _choose(
 ) -> list[tuple[Retrieved, list[Family]]]:
     for one in fetched:
         _rerank(reranker, one.filing, one.shortlist[:rerank])
-    windows = [window for one in fetched for window in one.descriptions.estimate(one.shortlist)]
+    windows = [window for one in fetched for window in one.descriptions.estimate(one.shortlist, top)]
     encode_windows(index, encoder, windows)
     chosen = [
         (one, choose_families(one.retrieved.candidates, top, one.filing.event.language)) for one in fetched

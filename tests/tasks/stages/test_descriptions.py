@@ -36,6 +36,7 @@ KETTLES = [
 def test_paragraphs_buried_in_an_unrelated_patent_are_found_and_named(pipeline):
     pipeline.top = 3
     pipeline.load([*KETTLES, HOST, patent("PLAIN", "ladder", description=FILLER)])
+    pipeline.index.refresh()
     [outcome] = pipeline.process([NEW])
     best, *others = outcome.result.prior_art
     assert best.id == "HOST"
@@ -62,6 +63,26 @@ def test_a_filing_is_searched_by_its_description(embedded_pipeline):
     embedded_pipeline.load([patent(topic, topic) for topic in TOPICS])
     [outcome] = embedded_pipeline.process([Event(id="BARE", description=DISCLOSURE)])
     assert hit_ids(outcome.result)[0] == "kettle"
+
+
+def test_a_late_arrival_reaches_a_result_through_its_description(pipeline):
+    pipeline.top = 2
+    others = [
+        patent(f"B-{number}", "hive", title=f"Hive {number}", publication_date="2002-01-01")
+        for number in range(400)
+    ]
+    ladders = [
+        filing(f"L-{part}", "ladder", title=f"Ladder {part}", filing_date="2026-01-01") for part in PARTS
+    ]
+    # A vector that they share saves encoding them.
+    vector = pipeline.encoder.embed(["Beehive"])[0]
+    pipeline.index.write([make_document("published", event, vector) for event in others])
+    pipeline.load(KETTLES[:2])
+    pipeline.process([NEW, *ladders])
+    drain(pipeline)
+    pipeline.load([HOST])
+    drain(pipeline)
+    assert hit_ids(stored_result(pipeline, "NEW"))[0] == "HOST"
 
 
 @pytest.mark.parametrize("removal", ["withdrawal", "erasure"])
