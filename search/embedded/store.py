@@ -225,8 +225,8 @@ class EmbeddedStore:
             except (ValueError, OSError):  # tantivy's errors are ValueErrors, and may quote a term.
                 self._check_exists()  # A reindex may just have deleted the files.
                 raise UnavailableError(
-                    f"Cannot update the search files in {self._database.path.parent}. Check that the disk has "
-                    "room. If it has, delete the *.search-* folder there, which is then made again."
+                    f"Cannot update the search files in {self._database.path.parent}. Check that the disk "
+                    "has room. If it has, delete the *.search-* folder there, which is then made again."
                 ) from None
             yield Searcher(files, self.generation.dimensions), sql
 

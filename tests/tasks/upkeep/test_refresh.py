@@ -131,7 +131,9 @@ def test_what_an_interrupted_command_leaves_undone_waits_in_the_backlog(embedded
 def test_a_stale_result_is_ranked_again_when_it_is_opened(pipeline):
     pipeline = one_full_list(pipeline)
     pipeline.load([patent("EARLIER")])
-    opened = refreshed(pipeline.index, current(pipeline.index, "F1"), pipeline.reranker, Settings())
+    opened = refreshed(
+        pipeline.index, current(pipeline.index, "F1"), pipeline.encoder, pipeline.reranker, Settings()
+    )
     assert hit_ids(opened.result) == hit_ids(stored_result(pipeline, "F1")) == ["EARLIER"]
     assert refresh_backlog(pipeline.index).size() == 0
 
