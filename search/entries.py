@@ -18,7 +18,7 @@ INDEXED_DATES = (*DATE_FIELDS, CITABLE_FROM, RECENCY)
 # Lucene refuses a whole document for one huge keyword. Such a value is kept, but no filter finds it.
 LONGEST_KEYWORD = 2_000
 
-# The same few thousand cards turn up in match after match.
+# The same few thousand summaries turn up in match after match.
 CACHED_SUMMARIES = 50_000
 unpack_summary = lru_cache(maxsize=CACHED_SUMMARIES)(DocumentSummary.unpack)
 

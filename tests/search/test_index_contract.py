@@ -250,12 +250,12 @@ def test_a_scan_sees_unrefreshed_writes_and_lets_the_caller_write(index):
     assert sorted(seen) == sorted(f"A{n}" for n in range(700))
 
 
-def test_notes_are_versioned_and_kept_by_shelf(index, opened):
+def test_records_are_versioned_and_kept_by_namespace(index, opened):
     long_key = "键" * 1000
     assert index.read_records("map") == index.read_records("map", ["a"]) == {}
     assert index.write_record("map", "a", Record('{"n": 1}'))
     assert index.write_record("map", long_key, Record("二"))
-    assert index.write_record("feedback", "a", Record("other shelf"))
+    assert index.write_record("feedback", "a", Record("other namespace"))
     assert not index.write_record("map", "a", Record("rival"))
 
     other = opened(None)
