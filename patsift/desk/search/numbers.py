@@ -27,9 +27,10 @@ _LABEL = re.compile(
     r"(?![a-z-])[.:]* ?"
     r"|中国|美国|(?:授权|申请)?(?:发明|实用新型)?(?:公开|公布|公告|申请|专利)+(?:\(公告\))?号?为?:?|#"
 )
-_UNITED_STATES = re.compile(r"(?i)\bU\. ?S\.?|\bUnited States|美国(?!\D*US)")
+_UNITED_STATES = re.compile(r"(?i)\bU\. ?S\.?|\bUnited States|美国(?!\D{0,12}US)")
 _SEPARATOR = re.compile(r"[;、。和及]|,(?!\d{3}(?!\d))|\s(?:and|or|OR)\s")
 _BARE = re.compile(r"(?:D|RE|PP)?\d[\d,./-]*X?(?: ?[A-Z]\d?)?")
+_DOCKET = re.compile(r"[A-Z][A-Z/-]*\d[\d./-]*(?:[A-Z]\d?)?")
 _SYMBOL = (
     r"[A-HY] ?\d\d ?[A-Z](?: *\d{1,4} */ *\d{1,6}|\d{1,10})?(?: ?\(\d{4}(?:\.\d\d|0101)\))?(?: ?[iIN]\b)?"
 )
@@ -76,8 +77,12 @@ def _is_number(text: str) -> bool:
         return False
     if office_of(text) or application_office(text):
         return True
-    is_docket = text.isascii() and " " not in text and text[0].isupper()
-    return digits >= 6 and bool(_BARE.fullmatch(text.upper()) or is_docket)
+    return digits >= 6 and bool(_BARE.fullmatch(text.upper()) or _DOCKET.fullmatch(text))
+
+
+def may_be_a_word(number: str) -> bool:
+    """An id that names no office looks just like the code of a compound or a part, such as LY294002."""
+    return bool(_DOCKET.fullmatch(number)) and not (office_of(number) or application_office(number))
 
 
 def publication_keys(number: str, office: str | None = None) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from patsift.desk.search.numbers import look_up, numbers_typed, publication_keys, symbols_typed
+from patsift.desk.search.numbers import look_up, may_be_a_word, numbers_typed, publication_keys, symbols_typed
 from patsift.desk.search.request_filters import ipc_filter
 from patsift.desk.search.results import Mode, Notice, Sought
 from patsift.desk.search.syntax import (
@@ -33,7 +33,7 @@ from schemas.text.terms import terms_of
 from schemas.text.tokens import tokens_of
 from search.document import DocumentSummary
 from search.filters import EVERYTHING, MAX_PHRASE_WORDS, TERMS, AllOf, AnyOf, Filter, Not, OneOf, Phrase, Word
-from search.index import Index
+from search.index import Index, Query
 from search.prior_art.retrieval import query_terms
 
 # A query of more words is a passage: a document need not hold every word of it.
@@ -64,7 +64,7 @@ class Reader:
     index: Index
     office: str | None
     positions: bool  # False for an index of format 1, which has only the terms of BM25.
-    saved_filter: Callable[[int], Filter]
+    read_saved: Callable[[int], Reading]
     _look_ups: int = 0
 
     def read(self, query: str, *, exact: bool) -> Reading:
@@ -81,7 +81,9 @@ class Reader:
             reading.where = AnyOf([self._symbol(symbol) for symbol in symbols])
             return reading
         if not re.fullmatch(r"#\d{1,4}(?: OR #\d{1,4})*", text) and (numbers := numbers_typed(text)):
-            return self._numbers(look_up(self.index, numbers, self.office))
+            named = look_up(self.index, numbers, self.office)
+            if any(named.values()) or not all(map(may_be_a_word, numbers)) or not self._is_held(numbers[0]):
+                return self._numbers(named)
         if is_syntax(text):
             return self._syntax(parse(text))
         words = plain_words(text)
@@ -94,6 +96,10 @@ class Reader:
         elif is_short and _LOWER_CASE_OPERATOR.search(text):
             reading.notices.append(Notice("Operators are written in capitals: AND, OR, NOT, NEAR/3, ADJ/3."))
         return reading
+
+    def _is_held(self, word: str) -> bool:
+        where = text_filter(Term(word)) if self.positions else OneOf(TERMS, terms_of(word)[:1])
+        return bool(self.index.browse(Query(0, where)).total)
 
     def _are_required(self, text: str, words: list[str], max_words: int) -> bool:
         """Whether a document must hold every word. If not, the text is a passage."""
@@ -163,7 +169,7 @@ class Reader:
             for node in ranked
             for term in ((node,) if isinstance(node, Term) else node.first + node.second)
         ]
-        reading.terms = query_terms(" ".join(term.text for term in terms))
+        reading.terms |= query_terms(" ".join(term.text for term in terms))
         reading.preferred = [only_in(["title"], reading.where)]
         return reading
 
@@ -180,7 +186,10 @@ class Reader:
                 )
             case Term(text, "#"):
                 reading.uses.append(int(text))
-                return self.saved_filter(int(text))
+                saved = self.read_saved(int(text))
+                reading.sought += saved.sought
+                reading.terms |= saved.terms
+                return saved.where
             case Term(text, "ipc" | "cpc" as prefix):
                 symbols = read_symbols([text.removesuffix("*") or "?"])
                 reading.sought.symbols.update(symbols)

@@ -31,6 +31,16 @@ class Sought:
     effects: set[str] = field(default_factory=set)  # Cluster ids, former ones too.
     cites: set[str] = field(default_factory=set)  # The `invention_key`s of cited documents.
 
+    def __add__(self, other: "Sought") -> "Sought":
+        return Sought(
+            self.texts + other.texts,
+            self.terms | other.terms,
+            self.symbols | other.symbols,
+            self.applicants | other.applicants,
+            self.effects | other.effects,
+            self.cites | other.cites,
+        )
+
 
 @dataclass(frozen=True)
 class SearchHit:

@@ -17,14 +17,14 @@ from patsift.desk.search.facets import browse_with_facets
 from patsift.desk.search.ranking import ByMeaning, Ranking, fuse, interleave, unique, within
 from patsift.desk.search.reading import Reader, Reading
 from patsift.desk.search.request_filters import RequestFilters, read_filters
-from patsift.desk.search.results import Notice, SearchHit, SearchResults, Sought
+from patsift.desk.search.results import Notice, SearchHit, SearchResults
 from patsift.desk.search.saved import SavedSearch, save_search, saved_searches
 from patsift.desk.search.words import MAX_COST, cost
 from schemas.errors import InvalidInputError
 from schemas.search_request import SearchRequest
 from schemas.text.normalise import language_of
 from search.document import HAS_DESCRIPTION, ONE_COPY
-from search.filters import EVERYTHING, AllOf, AnyOf, Filter, OneOf
+from search.filters import EVERYTHING, AllOf, AnyOf, OneOf
 from search.index import Index, Query, Sort
 from tasks.upkeep.effect_map import ClusterView
 
@@ -87,7 +87,7 @@ class Searcher:
     office: str | None = None
     examiner: str | None = None
     positions: bool = True  # False for an index of format 1.
-    _combined: dict[int, Filter] = field(default_factory=dict)
+    _combined: dict[int, Reading] = field(default_factory=dict)
 
     def matching(self, request: SearchRequest) -> Query:
         """All that the request matches, as a filter."""
@@ -122,14 +122,14 @@ class Searcher:
             [SearchHit(each, each.key in by_meaning) for each in documents if not each.tombstone],
             page.total,
             facets,
-            _together(reading.sought, filters.sought),
+            reading.sought + filters.sought,
             [*reading.notices, *self._hidden(reading, filters), *filters.notices],
             deep=matches.deep,
             narrowed=filters.narrows and not matches.deep and bool(matches.closest.values),
         )
 
     def _match(self, request: SearchRequest) -> _Matches:
-        reader = Reader(self.index, self.office, self.positions, self._saved_filter)
+        reader = Reader(self.index, self.office, self.positions, self._read_saved)
         reading = reader.read(request.q, exact=request.exact)
         filters = read_filters(self.index, self.clusters, request, self.office, positions=self.positions)
         if cost(within(filters.narrow, reading.where).where) > MAX_COST:
@@ -239,24 +239,15 @@ class Searcher:
     def _saved(self) -> dict[int, SearchRequest]:
         return {saved.number: saved.search for saved in saved_searches(self.index, self.examiner)}
 
-    def _saved_filter(self, number: int) -> Filter:
+    def _read_saved(self, number: int) -> Reading:
         """A saved search can only name older ones, so this ends."""
         if number not in self._combined:
             if number not in self._saved:
                 raise InvalidInputError("You have no saved search with this number.")
             if len(self._combined) >= MAX_SEARCHES_COMBINED:
                 raise InvalidInputError("A query can combine at most 20 saved searches.")
-            self._combined[number] = AnyOf([])  # Counted before those that it names.
-            self._combined[number] = self._match(self._saved[number]).query.where
+            self._combined[number] = Reading("all")  # Counted before those that it names.
+            matches = self._match(self._saved[number])
+            sought = matches.reading.sought + matches.filters.sought
+            self._combined[number] = replace(matches.reading, where=matches.query.where, sought=sought)
         return self._combined[number]
-
-
-def _together(first: Sought, second: Sought) -> Sought:
-    return Sought(
-        first.texts + second.texts,
-        first.terms | second.terms,
-        first.symbols | second.symbols,
-        first.applicants | second.applicants,
-        first.effects | second.effects,
-        first.cites | second.cites,
-    )

@@ -1,5 +1,6 @@
 import pytest
 
+from patsift.desk.search.results import Sought
 from patsift.desk.search.saved import NAMESPACE, delete_search, erase_searches, saved_searches
 from schemas.errors import FormatError, InvalidInputError
 from schemas.search_request import SearchRequest
@@ -29,6 +30,9 @@ def test_each_examiner_combines_their_own_searches(index):
         {"b"},
         {"a", "c"},
         {"a", "c"},
+    )
+    assert searcher(index, examiner="li").search(SearchRequest(q="#2 NOT #1")).sought == Sought(
+        symbols={"F04"}
     )
     with pytest.raises(InvalidInputError, match="no saved search"):
         keys("ann", "#2")

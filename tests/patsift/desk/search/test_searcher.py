@@ -237,7 +237,7 @@ def test_numbers_and_symbols_as_they_are_copied(index):
             document(cn, cpc=["Y02E10/50"], ipc=["A61K"], priority_numbers=["CN201220251007.7"]),
             document(model, application_number="CN201220251007.7"),
             document("US20110002889A1", application_number="12/496,001"),
-            document("EP5772586A1"),
+            document("EP5772586A1", "LY294002 on LiNi0.8Co0.1Mn0.1O2"),
             document("DOCKET-2026-001"),
         ]
     )
@@ -263,6 +263,9 @@ def test_numbers_and_symbols_as_they_are_copied(index):
         "Y02E 10/50": [cn],
     }.items():
         assert (ids(index, q=typed), notices(index, q=typed)) == (expected, []), typed
+    for code in ("LY294002", "LiNi0.8Co0.1Mn0.1O2"):
+        assert ids(index, q=code, exact=True) == ["EP5772586A1"]
+    assert notices(index, q="DOCKET-2026-002") == ["DOCKET-2026-002 is not in the index."]
     assert set(ids(index, q="5772586")) == {us, "EP5772586A1"}
     assert set(ids(index, q="G06T 7/11; A61K")) == {us, cn}
 
