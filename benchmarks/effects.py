@@ -68,6 +68,10 @@ def text_of(patent: Event | ReferencePatent) -> PatentText:
     return PatentText(patent.title, patent.abstract)
 
 
+def whole_text(text: PatentText) -> str:
+    return f"{text.title} {text.abstract}"
+
+
 class Study:
     def __init__(self, data: Path) -> None:
         self.data = data
@@ -159,12 +163,12 @@ class Study:
 
     def _tf_idf(self) -> Vectors:
         weigh = TfidfVectorizer(analyzer=terms_of, sublinear_tf=True, max_features=2000, dtype=np.float32)
-        return np.asarray(weigh.fit_transform(" ".join(text) for text in self.texts).toarray())
+        return np.asarray(weigh.fit_transform(whole_text(text) for text in self.texts).toarray())
 
     def _lda(self) -> Vectors:
         topics = tomotopy.LDAModel(k=50, min_cf=5, seed=0)
         for text in self.texts:
-            topics.add_doc(terms_of(" ".join(text)))
+            topics.add_doc(terms_of(whole_text(text)))
         topics.train(100, workers=1)
         return np.array([document.get_topic_dist() for document in topics.docs], np.float32)
 
@@ -177,7 +181,7 @@ class Study:
         network.words.requires_grad_(False)
 
         def whole(text: PatentText) -> Clause:
-            return self.model.clause(" ".join(text))._replace(matches=self.model.words.find([]))
+            return self.model.clause(whole_text(text))._replace(matches=self.model.words.find([]))
 
         def features(clauses: Sequence[Clause]) -> torch.Tensor:
             return network.features(clauses, [self.model.clause("")], [0] * len(clauses))

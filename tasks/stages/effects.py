@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from models.effects.clustering.cluster_map import ClusterMap
 from models.effects.extraction.description import advantages_in
 from models.effects.extraction.model import EffectModel, PatentText
@@ -42,7 +40,10 @@ def read_effects(model: EffectModel, documents: Sequence[Document]) -> list[Foun
     found = model.read([PatentText(event.title, event.abstract) for event in events])
     lacking = [place for place, event in enumerate(events) if event.description and not found[place].mentions]
     excerpts = [advantages_in(events[place].description) for place in lacking]
-    texts = [PatentText(events[place].title, one.text) for place, one in zip(lacking, excerpts, strict=True)]
+    texts = [
+        PatentText(events[place].title, one.text, strict=True)
+        for place, one in zip(lacking, excerpts, strict=True)
+    ]
     for place, excerpt, in_excerpt in zip(lacking, excerpts, model.read(texts), strict=True):
         found[place] = excerpt.locate(in_excerpt)
     return found
@@ -54,13 +55,12 @@ def effects_of(clusters: ClusterMap, reading: FoundEffects) -> tuple[Effects, li
         return Effects(), []
     found: dict[str, Effect] = {}
     versions: set[str] = set()
-    winners = clusters.winners(np.stack([mention.features for mention in reading.mentions]))
-    for mention, winner in zip(reading.mentions, winners.tolist(), strict=True):
-        cluster = clusters.neurons[winner].cluster
+    for mention in reading.mentions:
+        cluster, assigned_under = clusters.assign(mention.features)
         effect = found.setdefault(cluster, Effect(cluster=cluster, label=str(clusters.labels[cluster])))
         effect.spans = sorted([*effect.spans, *mention.spans])
         effect.passages += mention.passages
-        versions.update(clusters.assignment_versions(winner))
+        versions.update(assigned_under)
     main = next(iter(found.values()))
     effects = Effects(spans=reading.spans, cluster=main.cluster, label=main.label, all=list(found.values()))
     return effects, sorted(versions)

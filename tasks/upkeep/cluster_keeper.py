@@ -16,7 +16,6 @@ from search.document import NEEDS_RESULT, SIDES, Address, Document, assigned_und
 from search.filters import AllOf, AnyOf
 from search.index import Index, Query
 from search.storage.backlog import cluster_backlog
-from search.storage.writing import update_with_retry
 from tasks.stages.effects import EffectModel, effects_of, read_effects
 from tasks.upkeep.effect_map import learned_among, read_map, record_as_learned, write_map
 
@@ -41,7 +40,7 @@ class ClusterKeeper:
         clusters, version = read_map(self._index, self._model.first_map)
         journal = cast(list[Address], clusters.journal)
         if journal != self._recorded_journal:
-            self._record(clusters, journal, list(self._index.get(journal).values()))
+            self._record(journal)
         reassigned = self._reassign_outdated(clusters)
         backlog = cluster_backlog(self._index)
         waiting = backlog.sample(_BATCH)
@@ -70,19 +69,10 @@ class ClusterKeeper:
         clusters.journal = list(journal)
         if not write_map(self._index, clusters, version):
             return False
-        self._record(clusters, journal, documents)
+        self._record(journal)
         return True
 
-    def _record(self, clusters: ClusterMap, journal: list[Address], documents: Sequence[Document]) -> None:
-        """Also reassign the few documents whose effect was new to the map, and now has its own neuron."""
-
-        def reassigned(document: Document) -> Document | None:
-            new = self._assigned(clusters, document)
-            gained = set(new.assignment_versions) - set(document.assignment_versions)
-            return None if gained.isdisjoint(on_trial) else new
-
-        on_trial = clusters.versions_on_trial()
-        update_with_retry(self._index, documents, reassigned)
+    def _record(self, journal: list[Address]) -> None:
         record_as_learned(self._index, journal)
         self._recorded_journal = journal
 

@@ -97,10 +97,24 @@ class ClusterMap:
         """The outdated versions whose documents now belong to another cluster, not just to a new label."""
         return {version for version in self.outdated if version.startswith("neuron:")}
 
-    def versions_on_trial(self) -> set[str]:
-        """Of the neurons that have too few members yet to tell whether they will found a cluster."""
-        young = (number for number, neuron in enumerate(self.neurons) if neuron.mass <= _MAX_TRIAL_MASS)
-        return {self.assignment_versions(number)[1] for number in young}
+    def assign(self, point: Vectors) -> tuple[str, tuple[str, str]]:
+        """The point's cluster, and the versions that its document stores.
+
+        A point that no settled neuron is near may come to belong to a new cluster. Its version lasts until
+        one is founded, so its document is not rewritten each time a neuron on trial comes or goes.
+        """
+        number = int(self.winners(point[None])[0])
+        neuron = self.neurons[number]
+        by_label, by_neuron = self.assignment_versions(number)
+        # The first map's neurons have no `since`, and are settled however few patents they were fitted to.
+        on_trial = neuron.since > 0 and neuron.mass <= _MAX_TRIAL_MASS
+        if on_trial or self.weights[number] @ point < _MIN_COSINE_TO_NEURON:
+            by_neuron = self._unsettled_version(neuron.cluster)
+        return neuron.cluster, (by_label, by_neuron)
+
+    def _unsettled_version(self, cluster: str) -> str:
+        founded = len(self.labels) + len(self.successors)
+        return f"neuron:unsettled:{cluster}:{founded}"
 
     def learn(self, updates: Sequence[MapUpdate], recent: Sequence[Vectors] = ()) -> None:
         """Apply the updates, then split, merge and relabel. Merges are judged on `recent` features."""
@@ -132,9 +146,10 @@ class ClusterMap:
         return {cluster: (x, y) for cluster, (x, y) in zip(self.labels, centres.tolist(), strict=True)}
 
     def _all_versions(self) -> set[str]:
-        return {
-            version for number in range(len(self.neurons)) for version in self.assignment_versions(number)
-        }
+        versions = {self._unsettled_version(cluster) for cluster in self.labels}
+        for number in range(len(self.neurons)):
+            versions.update(self.assignment_versions(number))
+        return versions
 
     def _places(self) -> Vectors:
         return np.array([(neuron.x, neuron.y) for neuron in self.neurons], np.float32)

@@ -32,8 +32,11 @@ _ANNOUNCEMENT = re.compile(
 )
 # "Other objects and advantages of the invention will become apparent from the drawings."
 _BOILERPLATE = re.compile(
-    r"apparent|underst[ao]|appreciated|set forth|described|drawings|清楚|更加?明显|显而易见|易懂|附图|赘述"
+    r"apparent|underst[ao]|appreciated|set forth|described|drawings|appended"
+    r"|(?:detailed|following) description|清楚|更加?明显|显而易见|易懂|附图|赘述"
 )
+# A summary often opens with what is wrong with earlier work, in the same words as an effect.
+_PROBLEM = re.compile(r"However|Unfortunately|[Cc]onventional|[Tt]raditional|problem|need for|然而|但是|缺点")
 
 
 class Excerpt(NamedTuple):
@@ -66,7 +69,12 @@ def advantages_in(description: Sequence[Paragraph]) -> Excerpt:
     chosen = (
         [index for index, paragraph in enumerate(description) if paragraph.heading in on_effects]
         or sorted(set(_announced(description, skipped)))
-        or [index for index, paragraph in enumerate(description) if paragraph.heading in summaries]
+        or [
+            index
+            for index, paragraph in enumerate(description)
+            if paragraph.heading in summaries
+            and not (_BOILERPLATE.search(paragraph.text) or _PROBLEM.search(paragraph.text))
+        ]
     )
     labels = paragraph_labels(description)
     text, sources = "", []
@@ -85,8 +93,9 @@ def _announced(description: Sequence[Paragraph], skipped: set[str]) -> Iterator[
             continue
         if _BOILERPLATE.search(paragraph.text, max(found.start() - 80, 0), found.end() + 80):
             continue
-        yield index
-        if paragraph.text.rstrip().endswith((":", "：")):
-            for later in range(index + 1, min(index + 1 + _LISTED_PARAGRAPHS, len(description))):
-                if description[later].heading == paragraph.heading:
-                    yield later
+        if not paragraph.text.rstrip().endswith((":", "：")):
+            yield index
+            continue
+        for later in range(index + 1, min(index + 1 + _LISTED_PARAGRAPHS, len(description))):
+            if description[later].heading == paragraph.heading:
+                yield later

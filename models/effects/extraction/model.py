@@ -30,12 +30,15 @@ _CHARACTERS_PER_PASS = 12_000
 _MIN_PROBABILITY = 0.43
 # The word list overrides a "no" only where the classifier is in doubt. Chosen on held-out labels.
 _MIN_PROBABILITY_IF_LISTED = 0.3
+_MIN_PROBABILITY_IF_STRICT = 0.8
 _WORDING_WEIGHT = 3.0
 
 
 class PatentText(NamedTuple):
     title: str
     abstract: str
+    strict: bool = False
+    """Mark only the surest clauses, in text that is less like the training abstracts."""
 
 
 class ParsedPatent(NamedTuple):
@@ -123,6 +126,8 @@ class EffectModel:
             for place, (probability, weight) in enumerate(islice(scores, len(patent.clauses))):
                 clause = patent.clauses[place]
                 needed = _MIN_PROBABILITY_IF_LISTED if clause.matches.stated else _MIN_PROBABILITY
+                if text.strict:
+                    needed = _MIN_PROBABILITY_IF_STRICT
                 if probability > needed or _own(clause):
                     chosen.append(place)
                     whole = _Statement(patent.spans[place], clause, weight * probability)

@@ -184,6 +184,15 @@ def test_an_effect_in_no_word_list_can_found_a_cluster_too(index, effect_model):
     assert label.startswith("驱蚊效果提高")
 
 
+def test_effects_that_found_no_cluster_are_not_rewritten(index, effect_model):
+    oddities = ["具有驱蚊效果", "具有催眠作用", "具有导盲功能"]
+    store(index, effect_model, dict(zip("abc", oddities, strict=True)))
+    before = {document.key: document.version for document in index.scan()}
+    ClusterKeeper(index, effect_model).drain()
+    assert len(stored_map(index).neurons) > len(effect_model.first_map.neurons)
+    assert {document.key: document.version for document in index.scan()} == before
+
+
 def test_the_command_prints_the_technology_by_effect_counts(
     index, index_settings, effect_model, monkeypatch, capsys
 ):

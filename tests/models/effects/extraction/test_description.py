@@ -17,6 +17,7 @@ ANNOUNCED = [
     Paragraph("", "SUMMARY", "𠀀 It has few parts, which greatly reduces the manufacturing cost."),
 ]
 BOILERPLATE = Paragraph("0007", "SUMMARY", "Other advantages of the invention will become apparent below.")
+PROBLEM = Paragraph("0006", "SUMMARY", "However, no valve is yet easy to clean.")
 DETAIL = Paragraph("0008", "DETAILED DESCRIPTION", "The wheel is easy to turn.")
 
 
@@ -24,8 +25,8 @@ DETAIL = Paragraph("0008", "DETAILED DESCRIPTION", "The wheel is easy to turn.")
     ("description", "chosen"),
     [
         ([BACKGROUND, SUMMARY, SECTION, *ANNOUNCED, DETAIL], ["0004"]),
-        ([BACKGROUND, SUMMARY, *ANNOUNCED, DETAIL], ["0005", "¶4"]),
-        ([BACKGROUND, SUMMARY, BOILERPLATE, DETAIL], ["0003", "0007"]),
+        ([BACKGROUND, SUMMARY, *ANNOUNCED, DETAIL], ["¶4"]),
+        ([BACKGROUND, SUMMARY, BOILERPLATE, PROBLEM, DETAIL], ["0003"]),
         ([BACKGROUND, DETAIL], []),
     ],
 )
