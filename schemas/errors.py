@@ -19,3 +19,7 @@ class ModelError(PatsiftError):
 
 class FormatError(PatsiftError):
     """Stored data has a format version or encoder that this program cannot use."""
+
+
+class ConflictError(PatsiftError):
+    """Someone else has changed what a write would replace. A second argument may say who, and to what."""

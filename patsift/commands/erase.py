@@ -18,11 +18,11 @@ def erase(
     yes: Annotated[bool, Option("--yes", help="Do not ask first.")] = False,
 ) -> None:
     """Remove every trace of a document, on both sides and from others' results."""
-    from patsift.desk.feedback import erase_feedback
     from patsift.desk.search.saved import erase_searches
     from schemas.patents.numbers import document_key
     from schemas.settings import Settings
     from search import open_index
+    from search.storage.feedback_removal import erase_feedback
     from search.storage.removal import erase_documents
     from search.storage.revisions import read_states
     from tasks.upkeep.effect_map import forget_filings

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from patsift.desk.feedback import all_feedback
-from patsift.desk.filing_view import gather_references
+from patsift.desk.references import gather_references
 from patsift.output import private_file
 from search.index import Index
 from search.prior_art.rules import rules_for
@@ -36,6 +36,7 @@ def _lines(index: Index, office: str | None) -> Iterator[tuple[str, str]]:
         if feedback.symbols:
             yield SYMBOLS, filing.event.model_copy(update={"ipc": feedback.symbols, "cpc": []}).to_json()
         [rules] = rules_for(index, [filing], office)
-        references = gather_references(index, rules, [], feedback)
-        if cited := [reference.hit.id for reference in references if reference.is_cited]:
+        references, _ = gather_references(index, filing.event, rules, [], feedback)
+        # D, L, O and T alone say nothing of relevance.
+        if cited := [each.id for each in references if each.is_indexed and each.mark in ("X", "Y", "A")]:
             yield CITATIONS, json.dumps({"query": filing.event.id, "cited": cited}, ensure_ascii=False)

@@ -2,64 +2,29 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from patsift.desk.feedback import as_prior_art, read_feedback
+from patsift.desk.claim_chart.column import Corrections
+from patsift.desk.feedback import read_feedback
+from patsift.desk.references import LapsedMark, Reference, gather_references
 from schemas.effects import Effect
 from schemas.event import Event
-from schemas.evidence import ChartedHit, ClaimChart, Passage
-from schemas.feedback import Feedback, Judgement
-from schemas.patents.numbers import document_key
-from schemas.result import Hit
+from schemas.evidence import ClaimChart, FeatureMatch, Passage
+from schemas.feedback import CellCorrection, Feedback, Signature, claims_digest
+from schemas.patents.description import paragraph_labels
 from search.document import ONE_COPY, Document, DocumentSummary
 from search.filters import AllOf, Not, OneOf
 from search.index import Index, Match, Query
 from search.prior_art.rules import PriorArtRules
+from search.storage.revisions import current
 from tasks.upkeep.effect_map import ClusterView
 
 # The chart holds what the examiner cites, filled up with the best unmarked hits.
-MIN_CHARTED, MAX_CHARTED = 5, 10
+MIN_CHARTED, MAX_CHARTED = 5, 50
 MAX_EFFECTS, PATENTS_PER_EFFECT = 3, 4
 MAX_RELATED = 200
 
-
-@dataclass(frozen=True)
-class Reference:
-    """A document set against the filing: a hit, or another document that the examiner marked."""
-
-    hit: Hit
-    document: Document
-    rank: int | None
-    combinable: bool
-    judgement: Judgement | None = None
-    charted: ChartedHit | None = None
-
-    @property
-    def is_cited(self) -> bool:
-        return self.judgement is not None and self.judgement.mark != "irrelevant"
-
-    @property
-    def category(self) -> str:
-        """As a search report writes it: the examiner's mark if there is one, else the suggestion."""
-        if self.judgement is None:
-            return self.charted.label if self.charted else ""
-        if self.judgement.mark == "irrelevant":
-            return ""
-        category = None if self.hit.timing == "same_day" else self.judgement.mark
-        return ChartedHit(
-            id=self.hit.id, timing=self.hit.timing, category=category, coverage=0, findings=[]
-        ).label
-
-    @property
-    def passages(self) -> list[tuple[list[int], Passage]]:
-        """Each disclosing passage once, with the numbers of the features that it discloses."""
-        grouped: dict[str, tuple[list[int], Passage]] = {}
-        for number, finding in enumerate(self.charted.findings if self.charted else [], 1):
-            if finding.disclosed and finding.passage:
-                grouped.setdefault(finding.passage.text, ([], finding.passage))[0].append(number)
-        return list(grouped.values())
-
-
-ChartBuilder = Callable[[Event, Sequence[Reference]], ClaimChart]
+ChartBuilder = Callable[[Event, Sequence[Reference], Corrections], ClaimChart]
 
 
 @dataclass(frozen=True)
@@ -67,71 +32,93 @@ class FilingView:
     filing: Document
     feedback: Feedback
     references: list[Reference]
+    lapsed: list[LapsedMark]
     chart: ClaimChart | None
     # Its family, and documents that share a priority. They become citable if the priority claim fails.
     related: list[DocumentSummary]
 
-    def reported(self, *, marked_only: bool = False) -> list[Reference]:
-        """A search report's documents: those cited by the examiner, then the unmarked suggestions."""
-        cited = [each for each in self.references if each.is_cited]
-        suggested = [each for each in self.references if each.charted and not each.judgement]
-        if marked_only:
-            suggested = []
-        return sorted(cited, key=_category_order) + sorted(suggested, key=_category_order)
+    @cached_property
+    def claims_digest(self) -> str:
+        return claims_digest(self.filing.event)
 
+    @property
+    def is_published(self) -> bool:
+        return self.filing.event.type == "published"
 
-def _category_order(reference: Reference) -> int:
-    """The category that harms the filing most comes first."""
-    return "XEYR?A".index(reference.category[0])
+    @cached_property
+    def cells(self) -> dict[tuple[str, int | None, str], CellCorrection]:
+        return {cell.address: cell for cell in self.feedback.cells}
+
+    def is_for_these_claims(self, signed: Signature) -> bool:
+        return signed.is_for(self.claims_digest, self.filing.event.revision)
+
+    def may_show(self, signed: Signature) -> bool:
+        """What was typed about other claims than the published ones may give away unpublished text."""
+        return not self.is_published or self.is_for_these_claims(signed)
 
 
 def build_filing_view(
-    index: Index, filing: Document, rules: PriorArtRules, build_chart: ChartBuilder
+    index: Index, filing: Document, rules: PriorArtRules, build_chart: ChartBuilder | None
 ) -> FilingView:
     feedback = read_feedback(index, filing.event)
-    references = gather_references(index, rules, filing.result.prior_art if filing.result else [], feedback)
+    if filing.side == "published" and (latest := current(index, filing.key)) and latest.event != filing.event:
+        _keep_only_own_claims(feedback, filing.event)
+    hits = filing.result.prior_art if filing.result else []
+    references, lapsed = gather_references(index, filing.event, rules, hits, feedback)
     chart = None
-    if to_chart := _choose_for_chart(references):
-        chart = build_chart(filing.event, to_chart)
+    if build_chart and (to_chart := _choose_for_chart(references, feedback)):
+        chart = build_chart(filing.event, to_chart, _corrections(to_chart, feedback))
         charted = {hit.id: hit for hit in chart.hits}
-        references = [replace(each, charted=charted.get(each.hit.id)) for each in references]
-    return FilingView(filing, feedback, references, chart, _find_related(index, filing, rules))
+        references = [replace(each, charted=charted.get(each.id)) for each in references]
+    return FilingView(filing, feedback, references, lapsed, chart, _find_related(index, filing, rules))
 
 
-def _choose_for_chart(references: Sequence[Reference]) -> list[Reference]:
-    cited = [each for each in references if each.is_cited][:MAX_CHARTED]
+def _keep_only_own_claims(feedback: Feedback, published: Event) -> None:
+    """The published text is shown without what examiners made of its confidential amendment."""
+    own = (claims_digest(published), published.revision)
+    feedback.marks = [mark for mark in feedback.marks_for(*own).values() if mark.signed.is_for(*own)]
+    feedback.earlier_marks = []
+    feedback.history = [change for change in feedback.history if change.signed.is_for(*own)]
+
+
+def _choose_for_chart(references: Sequence[Reference], feedback: Feedback) -> list[Reference]:
+    timings = {each.id: each.citability.timing for each in references if each.citability and each.is_indexed}
+    corrected = {cell.address[0] for cell in feedback.cells}
+    candidates = [each for each in references if each.id in timings and each.mark != "irrelevant"]
+    cited = [each.id for each in candidates if each.judgement or each.document.key in corrected]
     # Same-day filings are not prior art, and an applicant's batch of them would fill the chart.
-    extra_same_day = [each.hit.id for each in references if each.hit.timing == "same_day"][1:]
-    unmarked = [each for each in references if each.judgement is None and each.hit.id not in extra_same_day]
-    chosen = {each.hit.id for each in (cited + unmarked)[: max(MIN_CHARTED, len(cited))]}
-    return [each for each in references if each.hit.id in chosen]
+    extra_same_day = [id for id, timing in timings.items() if timing == "same_day"][1:]
+    unmarked = [each.id for each in candidates if each.id not in (*cited, *extra_same_day)]
+    chosen = (cited + unmarked)[: min(max(MIN_CHARTED, len(cited)), MAX_CHARTED)]
+    return [each for each in references if each.id in chosen]
+
+
+def _corrections(charted: Sequence[Reference], feedback: Feedback) -> Corrections:
+    events = {each.document.key: each.document.event for each in charted}
+    return {
+        (event.id, cell.claim, cell.feature): FeatureMatch(
+            passage=_paragraph_named(event, cell.passage),
+            disclosed=bool(cell.disclosed),
+        )
+        for cell in feedback.cells
+        if (event := events.get(cell.address[0]))
+    }
+
+
+def _paragraph_named(event: Event, typed: str) -> Passage | None:
+    """The paragraph that "[0012]", "0012" or "12" means."""
+    number = typed.strip("[]【】").lstrip("0")
+    for position, label in enumerate(paragraph_labels(event.description) if number else ()):
+        if label.lstrip("0") == number:
+            text = event.description[position].text
+            return Passage(text=text, view="description", paragraph=label, position=position, end=len(text))
+    return None
 
 
 def _find_related(index: Index, filing: Document, rules: PriorArtRules) -> list[DocumentSummary]:
     related = AllOf([OneOf("kin", sorted(rules.related_keys)), Not(OneOf("key", [filing.key])), ONE_COPY])
     [matches] = index.search([Query(MAX_RELATED, related)])
     return [match.summary for match in matches]
-
-
-def gather_references(
-    index: Index, rules: PriorArtRules, ranked: Sequence[Hit], feedback: Feedback
-) -> list[Reference]:
-    """The hits, then the other marked documents. What has been withdrawn since is left out."""
-    hits = {document_key(hit.id): hit for hit in ranked}
-    marks = {document_key(judgement.id): judgement for judgement in feedback.marks}
-    keys = list(dict.fromkeys([*hits, *marks]))
-    documents = as_prior_art(index, keys)
-    references = []
-    for rank, key in enumerate(keys, 1):
-        # The date rules are applied again: a stored result may be stale, and a mark may be years old.
-        if (document := documents.get(key)) and (citability := rules.citability(document.summary)):
-            timing, same_office, combinable = citability
-            hit = hits.get(key) or Hit(id=document.event.id, score=0, timing=timing)
-            hit = hit.model_copy(update={"timing": timing, "same_office": same_office})
-            references.append(
-                Reference(hit, document, rank if key in hits else None, combinable, marks.get(key))
-            )
-    return references
 
 
 @dataclass(frozen=True)

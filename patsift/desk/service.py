@@ -13,12 +13,16 @@ from models.disclosure.judge import load_judge
 from models.encoder import Encoder, load_encoder
 from models.reranker.reranker import Reranker, load_reranker
 from patsift.desk.claim_chart.chart import ClaimCharter
-from patsift.desk.filing_view import FilingView, Reference, build_filing_view
+from patsift.desk.claim_chart.column import Corrections
+from patsift.desk.filing_view import FilingView, build_filing_view
+from patsift.desk.references import Reference
 from patsift.desk.search import Searcher, SearchResults, count_by_current_cluster, ipc_filter
 from schemas.errors import FormatError, PatsiftError
 from schemas.event import Event
 from schemas.evidence import ClaimChart
+from schemas.patents.claims import numbered_claims
 from schemas.patents.ipc import symbol_path
+from schemas.result import Hit
 from schemas.search_request import Level, SearchRequest
 from schemas.settings import Settings
 from search import open_index
@@ -104,9 +108,17 @@ class Desk:
     def _reranker(self) -> Reranker:
         return load_reranker(self._settings)
 
-    def filing_view(self, filing: Document, claim: int | None = None) -> FilingView:
+    def filing_view(self, filing: Document, claim: int | None = None, *, charted: bool = True) -> FilingView:
         """With the chart of this claim, or else of the first."""
-        return build_filing_view(self.index, filing, self.rules(filing), partial(self._chart, claim=claim))
+        build_chart = partial(self._chart, claim=claim) if charted else None
+        return build_filing_view(self.index, filing, self.rules(filing), build_chart)
+
+    def features(self, filing: Event, claim: int | None) -> list[tuple[int | None, str]]:
+        """The features that a claim's chart has, each with the claim that states it."""
+        if claim is not None and claim not in numbered_claims(filing.claims):
+            return []
+        chart = self.charter.chart(filing, [], combinable=(), claim=claim)
+        return [(row.claim, feature) for row, feature in zip(chart.rows, chart.features, strict=True)]
 
     def rules(self, filing: Document) -> PriorArtRules:
         return rules_for(self.index, [filing], self._settings.office)[0]
@@ -133,7 +145,13 @@ class Desk:
             vector: NDArray[np.float32] = self.encoder.embed([text])[0]
         return vector
 
-    def _chart(self, filing: Event, references: Sequence[Reference], claim: int | None) -> ClaimChart:
-        hits = [(each.hit, each.document.event) for each in references]
-        combinable = {each.hit.id for each in references if each.combinable}
-        return self.charter.chart(filing, hits, combinable=combinable, claim=claim)
+    def _chart(
+        self, filing: Event, references: Sequence[Reference], corrections: Corrections, claim: int | None
+    ) -> ClaimChart:
+        hits = [
+            (Hit(id=each.id, score=0, timing=each.citability.timing), each.document.event)
+            for each in references
+            if each.citability
+        ]
+        combinable = {each.id for each in references if each.combinable}
+        return self.charter.chart(filing, hits, combinable=combinable, claim=claim, corrections=corrections)

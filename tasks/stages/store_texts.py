@@ -7,6 +7,7 @@ from schemas.event import Event
 from search.document import Document
 from search.index import Index
 from search.storage.backlog import cluster_backlog
+from search.storage.feedback_removal import withdraw_from_feedback
 from search.storage.removal import remove_from_results
 from search.storage.revisions import FilingState, as_stored, new_documents, next_write, read_states
 from search.storage.writing import write_until_consistent
@@ -44,9 +45,17 @@ def store_texts(batch: Batch, index: Index, *, as_filings: bool = True, refresh:
     def plan(key: str, state: FilingState) -> Document | None:
         return next_write(state, batch.new.get(key, ()), needs_result=key in filings)
 
+    before = batch.states
     batch.states = write_until_consistent(index, batch.states, plan, refresh=refresh)
     changed = [batch.states[key] for key in batch.changed]
     remove_from_results(index, [state.documents[0].summary for state in changed if _is_withdrawn(state)])
+    # As they were before, since a tombstone has no application number by which to find a publication.
+    withdrawn = [
+        (before[key].documents or batch.states[key].documents)[0].summary
+        for key in batch.changed
+        if _is_withdrawn(batch.states[key])
+    ]
+    withdraw_from_feedback(index, withdrawn)
     with_effects = [document for state in changed for document in state.documents if document.effects.cluster]
     cluster_backlog(index).add(document.key for document in with_effects)
 

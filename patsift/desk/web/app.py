@@ -16,13 +16,22 @@ from starlette.middleware.base import RequestResponseEndpoint
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from patsift.desk.service import Desk
-from patsift.desk.web import api, api_docs, filing_pages, pages, search_pages, symbol_pages
+from patsift.desk.web import (
+    api,
+    api_docs,
+    filing_pages,
+    mark_pages,
+    pages,
+    report_pages,
+    search_pages,
+    symbol_pages,
+)
 from patsift.desk.web.context import CurrentDesk
 from patsift.desk.web.guard import Access, Guard
 from patsift.desk.web.pasted import PastedTexts
 from patsift.desk.web.rendering import render
 from patsift.readers.titles import Titles
-from schemas.errors import FormatError, InvalidInputError, PatsiftError
+from schemas.errors import ConflictError, FormatError, InvalidInputError, PatsiftError
 from schemas.search_request import SearchRequest, error_messages
 
 MAX_BODY_BYTES = 2**20
@@ -44,7 +53,7 @@ def create_app(desk: Desk, access: Access, titles: Titles) -> FastAPI:
     )
     app.state.desk, app.state.titles, app.state.pasted = desk, titles, PastedTexts()
     app.include_router(api.router)
-    for part in (search_pages, pages, filing_pages, symbol_pages, api_docs):
+    for part in (search_pages, pages, filing_pages, mark_pages, report_pages, symbol_pages, api_docs):
         app.include_router(part.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_api_route("/healthz", _alive, include_in_schema=False)
@@ -99,6 +108,8 @@ def _describe(error: Exception) -> tuple[int, list[str]]:
             return 400, error_messages(error.errors())
         case ValidationError(title=SearchRequest.__name__):
             return 400, error_messages(error.errors())
+        case ConflictError():
+            return 409, list(error.args)
         case InvalidInputError():
             return 400, [str(error)]
         case PatsiftError():

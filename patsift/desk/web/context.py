@@ -1,9 +1,10 @@
 """Dependencies of the routes: the desk, the examiner and the filing."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Depends, HTTPException, Request
 
+from patsift.desk.references import as_prior_art
 from patsift.desk.service import Desk
 from schemas.event import MAX_ID_LENGTH
 from search.document import Document
@@ -33,3 +34,13 @@ def _filing(request: Request, desk: CurrentDesk, id: str) -> Document:
 
 
 Filing = Annotated[Document, Depends(_filing)]
+
+
+def _shown(desk: CurrentDesk, filing: Filing, copy: Literal["published"] | None = None) -> Document:
+    if copy and filing.event.type != "published" and filing.excluded_from_hits:
+        return as_prior_art(desk.index, [filing.key]).get(filing.key, filing)
+    return filing
+
+
+# The filing, or with `?copy=published` its published text where it has a later amendment.
+ShownFiling = Annotated[Document, Depends(_shown)]

@@ -86,7 +86,7 @@ def _credentials(header: str) -> tuple[str, bytes]:
         name, _, password = base64.b64decode(encoded if scheme.lower() == "basic" else "").partition(b":")
     except ValueError:
         return "", b""
-    return name.decode(errors="replace")[:MAX_EXAMINER_LENGTH], password
+    return " ".join(name.decode(errors="replace").split())[:MAX_EXAMINER_LENGTH], password
 
 
 class Guard:
@@ -135,10 +135,11 @@ class Guard:
             return _refuse(429, "Too many wrong passwords: wait a minute.", {"Retry-After": "60"})
         if authorization:
             name, password = _credentials(authorization)
-            if secrets.compare_digest(password, expected.encode()):
+            if not secrets.compare_digest(password, expected.encode()):
+                self._wrong_passwords[client] += 1
+            elif any(map(str.isalnum, name)):  # Marks are signed with it, so a blank name will not do.
                 scope["user"] = name
                 return None
-            self._wrong_passwords[client] += 1
         challenge = {"WWW-Authenticate": 'Basic realm="patsift", charset="UTF-8"'}
         return _refuse(401, "Sign in with your own name and the desk's password.", challenge)
 

@@ -3,7 +3,7 @@
 import hashlib
 import tomllib
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import get_args
 from urllib.parse import quote, urlencode
@@ -12,12 +12,15 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from patsift.desk import wording
 from patsift.desk.search.excerpts import term_spans
 from patsift.desk.web.highlighting import highlighted
 from schemas.evidence import Passage
+from schemas.patents.claim_ranges import write_claim_ranges
 from schemas.patents.description import cite_paragraph, paragraph_labels
 from schemas.text.normalise import Language, language_of
 from schemas.text.terms import terms_of
+from search.document import Document
 
 _HERE = Path(__file__).parent
 _COOKIE = "patsift_language"
@@ -58,21 +61,24 @@ def paragraph_link(id: str, label: str, *, published: bool) -> str:
     return f"{page}#paragraph-{quote(label, safe='')}"
 
 
+def passage_link(document: Document, passage: Passage) -> str:
+    """Opens a cited document at the passage, highlighted."""
+    copy = document.side == "published" and "published"
+    place = passage.model_dump(include={"view", "paragraph", "position", "start", "end"})
+    page = link(path_to("filings", document.event.id), place, copy=copy)
+    if passage.paragraph:
+        return f"{page}#paragraph-{quote(passage.paragraph, safe='')}"
+    return f"{page}#claim-{passage.position}" if passage.view == "claims" else f"{page}#text"
+
+
 def html_language(language: Language) -> str:
     """The tag that makes a browser pick simplified glyphs over Japanese ones."""
     return "zh-Hans" if language == "zh" else "en"
 
 
-def spaced_symbol(symbol: str) -> str:
-    return f"{symbol[:4]} {symbol[4:]}".strip()
-
-
-def place_of(passage: Passage, language: Language) -> str:
-    if passage.paragraph:
-        return cite_paragraph(passage.paragraph)
-    if passage.claim is not None:
-        return translate("Claim %(number)s", language) % {"number": passage.claim}
-    return translate(passage.view.capitalize(), language)
+def anchor(*parts: object) -> str:
+    """A part of an element's id that stays the same when the page is drawn again."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:10]
 
 
 def percent(share: float) -> str:
@@ -98,12 +104,15 @@ def templates(language: Language) -> Environment:
         lambda one, many, count: translate(one if count == 1 else many, language),
         newstyle=True,
     )
+    gettext = partial(translate, language=language)
     assets = b"".join(path.read_bytes() for path in sorted((_HERE / "static").iterdir()))
     environment.globals.update(
         language=language,
         assets=hashlib.sha256(assets).hexdigest()[:10],
         link=link,
         path_to=path_to,
+        anchor=anchor,
+        passage_link=passage_link,
         paragraph_link=paragraph_link,
         paragraph_labels=paragraph_labels,
         cite_paragraph=cite_paragraph,
@@ -112,11 +121,17 @@ def templates(language: Language) -> Environment:
     )
     environment.filters.update(
         highlighted=highlighted,
-        symbol=spaced_symbol,
+        symbol=wording.spaced_symbol,
+        claim_ranges=write_claim_ranges,
         percent=percent,
         thousands="{:,}".format,
         translated=lambda text: translate(text, language),
-        place=lambda passage: place_of(passage, language),
+        place=partial(wording.place_of, _=gettext),
+        reason=partial(wording.reason_meaning, _=gettext),
+        timing_meaning=partial(wording.timing_meaning, _=gettext),
+        lapse_meaning=partial(wording.lapse_meaning, _=gettext),
+        missing_date=partial(wording.missing_date, _=gettext),
+        search_terms=partial(wording.search_terms, _=gettext),
         html_language=html_language,
         written_in=lambda text: html_language(language_of(text[:400])),
     )

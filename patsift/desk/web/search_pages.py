@@ -11,6 +11,7 @@ from patsift.desk.search.excerpts import excerpts, title_spans
 from patsift.desk.search.reasons import reasons_for
 from patsift.desk.search.saved import delete_search, saved_searches
 from patsift.desk.web.context import CurrentDesk, Examiner
+from patsift.desk.web.marking import marking_for
 from patsift.desk.web.names import names_for
 from patsift.desk.web.rendering import link, render
 from patsift.desk.web.search_fields import Fields, FormFields, link_parameters
@@ -52,6 +53,7 @@ def search_page(request: Request, desk: CurrentDesk, examiner: Examiner, fields:
     return page(
         search_request=search_request,
         results=results,
+        marking=marking_for(request, search_request, results),
         causes=[],
         broader=ancestors[-1] if ancestors else None,
         names=names_for(request),

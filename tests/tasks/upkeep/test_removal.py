@@ -5,14 +5,14 @@ from datetime import date, timedelta
 
 import pytest
 
-from patsift.desk.feedback import NAMESPACE, erase_feedback, mark_document
 from patsift.desk.symbols import set_symbols
 from schemas.event import parse_event
 from search.index import Query
-from search.prior_art.rules import rules_for
+from search.storage.feedback_removal import erase_feedback
 from search.storage.removal import erase_documents
 from search.storage.revisions import current
 from tests.support.filings import drain, filing, hit_ids, patent, stored_result, withdrawal
+from tests.support.marks import mark
 
 
 def published_ids(pipeline):
@@ -57,14 +57,13 @@ def test_erasing_leaves_no_trace_and_the_filing_can_be_sent_again(pipeline):
     pipeline.process([wrong, wrong.model_copy(update={"type": "amended", "revision": 1})])
     other = filing("F1", type="published", filing_date="2020-01-01")
     assert hit_ids(pipeline.process([other])[0].result) == ["ZYXQ", "US5000001A"]
-    [rules] = rules_for(index, [current(index, "F1")], None)
-    mark_document(index, other, rules, "ZYXQ", "X", None)
+    mark(index, "F1", "ZYXQ", "X")
     set_symbols(index, wrong, ["A47J"], None)
 
     erase_feedback(index, [wrong.key])
     erase_documents(index, [current(index, "ZYXQ").summary])
     stored = [(document.to_source(), document.fields()) for document in index.scan()]
-    assert "zyxq" not in json.dumps([stored, index.read_records(NAMESPACE)], default=str).lower()
+    assert "zyxq" not in json.dumps([stored, index.read_records("feedback")], default=str).lower()
     assert index.search([Query(10, terms={"zyxqvorn": 1})]) == [[]]
     drain(pipeline)
     assert hit_ids(stored_result(pipeline, "F1")) == ["US5000001A"]

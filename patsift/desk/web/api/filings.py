@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, HTTPException
 
-from patsift.desk.web.context import CurrentDesk, Filing
+from patsift.desk.web.context import CurrentDesk, Filing, ShownFiling
 from schemas.event import Event
 from schemas.evidence import ClaimChart
 from schemas.result import Result
@@ -27,7 +27,7 @@ def document(filing: Filing) -> Event:
 
 
 @router.get("/charts/{id:path}")
-def claim_chart(desk: CurrentDesk, filing: Filing, claim: int | None = None) -> ClaimChart:
+def claim_chart(desk: CurrentDesk, filing: ShownFiling, claim: int | None = None) -> ClaimChart:
     """One claim, by default the first, against the marked documents and the best hits."""
     if (chart := desk.filing_view(filing, claim).chart) is None:
         raise HTTPException(404, "This document has no hits to chart.")

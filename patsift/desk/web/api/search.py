@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from patsift.desk.search import saved
 from patsift.desk.web.context import CurrentDesk, Examiner
 from patsift.desk.web.listing import Listing, listing_of
+from patsift.desk.web.marking import keep_in_history
 from patsift.desk.web.search_fields import fields_of
 from schemas.search_request import SearchRequest
 
@@ -20,13 +21,19 @@ def search(
 ) -> Listing:
     """Search by words, operators, a claim or numbers. With no `q`, list all that passes the filters."""
     # FastAPI has checked the names, but kept only the last of a repeated value.
-    return search_privately(desk, examiner, SearchRequest.model_validate(fields_of(request.query_params)))
+    return search_privately(
+        request, desk, examiner, SearchRequest.model_validate(fields_of(request.query_params))
+    )
 
 
 @router.post("/search")
-def search_privately(desk: CurrentDesk, examiner: Examiner, search_request: SearchRequest) -> Listing:
+def search_privately(
+    request: Request, desk: CurrentDesk, examiner: Examiner, search_request: SearchRequest
+) -> Listing:
     """The same search with the query in the body, out of the logs of proxies. Use it for unpublished text."""
-    return listing_of(desk.search(search_request, examiner))
+    results = desk.search(search_request, examiner)
+    keep_in_history(request, search_request, results)
+    return listing_of(results)
 
 
 class Saving(BaseModel, extra="forbid"):

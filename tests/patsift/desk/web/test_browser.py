@@ -1,8 +1,10 @@
+import io
 import os
 import shutil
 import threading
 
 import pytest
+from pypdf import PdfReader
 
 from patsift.desk.web.app import create_app
 from patsift.desk.web.guard import Access
@@ -28,8 +30,13 @@ def chromium():
 
 
 @pytest.fixture
-def url(desk):
-    server = make_server(create_app(desk, Access(), TITLES))
+def access():
+    return Access()
+
+
+@pytest.fixture
+def url(desk, access):
+    server = make_server(create_app(desk, access, TITLES))
     with listen("127.0.0.1", 0) as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],))
@@ -64,13 +71,13 @@ def test_from_search_to_a_filing_its_chart_feedback_and_the_report(chromium, url
     mark.click()
     expect(mark).to_have_attribute("aria-pressed", "true")
     page.get_by_label("Examiner's symbols").fill("a battery")
-    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_role("alert")).to_contain_text("Not saved. That is not an IPC symbol")
     page.get_by_role("button", name="Accept H01M", exact=True).first.click()
     expect(page.locator("#classification")).to_contain_text("Reviewed")
 
     page.get_by_role("link", name="Search report").click()
-    expect(page.locator(".cited tbody tr").first).to_contain_text("Y,Pmarked")
+    expect(page.locator(".cited tbody tr").first).to_contain_text("Y,P")
     expect(page.locator(".cited tbody tr").first).to_contain_text("DEMO-105")
     page.get_by_role("link", name="中文").click()
     expect(page.get_by_role("heading", name="检索报告")).to_be_visible()
@@ -94,3 +101,79 @@ def test_from_search_to_a_filing_its_chart_feedback_and_the_report(chromium, url
 
     assert errors == []
     assert all(address.startswith(url) for address in requested)
+
+
+@pytest.mark.parametrize("access", [Access(password="long enough password")])
+def test_two_examiners_go_from_a_filing_to_an_issued_report(chromium, url, access):
+    from playwright.sync_api import expect
+
+    def sign_in(name, width):
+        credentials = {"username": name, "password": access.password}
+        page = chromium.new_page(
+            locale="en-GB", http_credentials=credentials, viewport={"width": width, "height": 800}
+        )
+        page.on("pageerror", lambda error: errors.append(error.message))
+        page.goto(f"{url}/filings/{COLD_PLATE}")
+        return page
+
+    def row(page, id):
+        return page.locator(f".art tr:has(.marks [value='{id}'])")
+
+    def button(page, id, name):
+        return row(page, id).get_by_role("button", name=name, exact=True)
+
+    def fits(page):
+        return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    expect.set_options(timeout=30_000)
+    errors = []
+    first, second = sign_in("first", 1280), sign_in("second", 390)
+
+    number = first.get_by_label("Cite another document")
+    number.fill("DEMO-2")
+    button(first, "DEMO-103", "X").dblclick()
+    expect(button(first, "DEMO-103", "X")).to_have_attribute("aria-pressed", "true")
+    expect(number).to_have_value("DEMO-2")
+    number.fill("DEMO-201")
+    number.press("Enter")
+    expect(first.get_by_role("alert")).to_contain_text("The document is found. Choose its category.")
+
+    button(second, "DEMO-103", "Irrelevant").click()
+    expect(second.get_by_role("alert")).to_contain_text("DEMO-103 · X · first")
+    expect(button(second, "DEMO-103", "X")).to_have_attribute("aria-pressed", "true")
+    details = row(second, "DEMO-105")
+    details.get_by_text("Claims, passages and note").click()
+    details.get_by_label("Category").select_option("Y")
+    details.get_by_label("Claims concerned").fill("1-2")
+    details.get_by_label("A Y's partners").fill("DEMO-104")
+    assert second.locator("#prior-art .scroll").evaluate("list => list.scrollWidth <= list.clientWidth")
+    details.get_by_role("button", name="Save the mark").click()
+    expect(second.locator("#changes")).to_contain_text("In combination with DEMO-105")
+    assert fits(second)
+
+    # Three marks and away, faster than any answer.
+    first.evaluate("""() => {
+        const unmarked = id => !["DEMO-103", "DEMO-104", "DEMO-105"].includes(id);
+        const forms = [...document.querySelectorAll(".art form.marks")];
+        const three = forms.filter(form => unmarked(form.document.value)).slice(0, 3);
+        three.forEach(form => form.querySelector("[value=A]").click());
+        location.assign("/review");
+    }""")
+    first.wait_for_url("**/review")
+    for _ in range(100):
+        if len(first.request.get(f"{url}/api/marks/{COLD_PLATE}").json()["marks"]) == 6:
+            break
+        first.wait_for_timeout(100)
+
+    second.get_by_role("link", name="Search report").click()
+    expect(second.locator(".cited tbody tr")).to_have_count(6)
+    second.get_by_role("button", name="Issue the report").click()
+    expect(second.locator("#report-signature")).to_contain_text("second")
+    assert fits(second)
+    with second.expect_download() as download:
+        second.get_by_role("link", name="PDF").click()
+    text = "".join(
+        page.extract_text() for page in PdfReader(io.BytesIO(download.value.path().read_bytes())).pages
+    )
+    assert "DEMO-103 X first" in text and "DEMO-105 Y,P second" in text and "Draft" not in text
+    assert errors == []

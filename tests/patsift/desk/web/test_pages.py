@@ -1,39 +1,24 @@
-import csv
-import io
 import re
 import socket
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from lxml import html
 
 from patsift.desk.web.rendering import path_to
 from schemas.event import Event
 from schemas.settings import Settings
 from search import open_index
 from search.storage.revisions import current
-from tests.support.desk import AWKWARD, COLD_PLATE, EMITTER, ROBOT, ROBOT_ZH
+from tests.support.desk import AWKWARD, COLD_PLATE, EMITTER
 from tests.support.filings import filing, patent, pipeline_over
+from tests.support.pages import page_of, rows_of, text_of
 
 PAGES = ["/", "/?q=valve", "/review", "/effects", "/matrix", f"/filings/{EMITTER}", f"/reports/{EMITTER}"]
 
 
-def page_of(response, status=200):
-    assert response.status_code == status, response.text
-    return html.fromstring(response.text)
-
-
-def text_of(page, id):
-    return " ".join(page.get_element_by_id(id).text_content().split())
-
-
 def found_ids(page):
     return page.xpath("//ol[@class='found']/li/div/span[@class='symbol']/text()")
-
-
-def rows_of(response):
-    return list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"), newline="")))
 
 
 @pytest.mark.parametrize(
@@ -163,33 +148,6 @@ def test_accepting_a_symbol_takes_a_filing_off_the_work_list(client):
     assert form.action not in after.xpath("//*[@id='work']//form/@action")
 
 
-def test_the_report_follows_the_examiners_marks(client, desk):
-    for document, mark in [("DEMO-105", "Y"), ("DEMO-106", "X"), ("DEMO-103", "irrelevant")]:
-        page_of(client.post(f"/marks/{COLD_PLATE}", data={"document": document, "mark": mark}))
-    page_of(client.post(f"/feedback/{COLD_PLATE}", data={"symbols": "h01m 10/6568；F28F3/12"}))
-    page = page_of(client.get(f"/reports/{COLD_PLATE}?marked=true"))
-    assert page.xpath("//*[@class='category']/text()") == ["E", "Y,P"]
-    assert "H01M 10/6568; F28F 3/12" in page.text_content()
-    assert all(
-        model in page.text_content() for model in current(desk.index, COLD_PLATE).result.models.values()
-    )
-    assert "DEMO-103" not in client.get(f"/reports/{COLD_PLATE}").text
-    rows = {row["id"]: row for row in rows_of(client.get(f"/reports/{COLD_PLATE}?format=csv"))}
-    assert (rows["DEMO-105"]["category"], rows["DEMO-103"]["mark"]) == ("Y,P", "irrelevant")
-
-
-def test_a_withdrawn_filing_leaves_pages_and_reports_at_once(client, loaded_pipeline, demo_settings):
-    assert ROBOT_ZH in text_of(
-        page_of(client.post(f"/marks/{ROBOT}", data={"document": ROBOT_ZH, "mark": "X"})), "prior-art"
-    )
-    with closing(pipeline_over(loaded_pipeline, demo_settings)) as pipeline:
-        pipeline.process([Event(type="withdrawn", id=ROBOT_ZH, revision=1)])
-    assert not any(
-        ROBOT_ZH in client.get(path).text for path in ("/", f"/filings/{ROBOT}", f"/reports/{ROBOT}")
-    )
-    assert client.get(f"/filings/{ROBOT_ZH}").status_code == 404
-
-
 def test_an_outage_is_a_503_and_never_an_empty_list(client, desk, monkeypatch):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
@@ -226,5 +184,5 @@ def test_another_offices_earlier_application_is_only_for_information(client, des
     )
     assert "仅供参考" in report
     assert "抵触申请" not in page + report
-    assert "首次公开（US20020031415A1） 2002-07-10" in report
+    assert "首次公开（US20020031415A1） 2002-07-10" in page
     assert "EP3141592A1" in page.partition('id="related"')[2]

@@ -17,7 +17,12 @@ TRANSLATED_MODULES = [
     DESK / "search_fields.py",
     *ROOT.glob("patsift/desk/search/*.py"),
     ROOT / "patsift/desk/symbols.py",
-    ROOT / "patsift/desk/feedback.py",
+    ROOT / "schemas/marks.py",
+    ROOT / "schemas/patents/claim_ranges.py",
+    ROOT / "search/storage/feedback.py",
+    ROOT / "patsift/desk/marks.py",
+    ROOT / "patsift/desk/wording.py",
+    *ROOT.glob("patsift/desk/report/*.py"),
 ]
 
 
@@ -51,6 +56,11 @@ def test_every_text_and_refusal_has_a_translation():
         if isinstance(node, ast.Call) and ast.unparse(node).startswith(("Notice('", 'Notice("'))
     }
     assert {*template_texts(), *refusals, *notices} - set(chinese()) == set()
+    calls = [
+        node for path in TRANSLATED_MODULES for node in ast.walk(parse(path)) if isinstance(node, ast.Call)
+    ]
+    worded = {text for call in calls if getattr(call.func, "id", "") == "_" for text in strings_in(call)}
+    assert {*template_texts(), *refusals, *worded} - set(chinese()) == set()
 
 
 def test_no_translation_is_left_over():
