@@ -7,7 +7,7 @@ import sys
 
 import torch
 
-from benchmarks.peer import CANDIDATES, seconds_of
+from benchmarks.peer import seconds_of
 from benchmarks.random_models import WORDS, encoder_of, random_bert, random_text
 from models.encoder.precision import choose_device
 from models.reranker.mvan import Mvan
@@ -17,6 +17,7 @@ from models.reranker.term_vectors import TermVectors
 from schemas.event import Event
 from search.document import Document, ViewTerms
 
+CANDIDATES = 20
 # Typical of a Chinese filing with one claim.
 VIEW_TOKENS = (14, 160, 200)
 

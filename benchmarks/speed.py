@@ -1,4 +1,4 @@
-"""patsift beside the stock stack, through every interface: python -m benchmarks.speed DATA FOLDER"""
+"""patsift beside a plain hybrid search, through every interface: python -m benchmarks.speed DATA FOLDER"""
 
 import random
 import subprocess
@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 import typer
 
-from benchmarks.peer import seconds_of, stock_filings_per_second
+from benchmarks.peer import peer_filings_per_second, seconds_of, stock_embedder
 from benchmarks.stack import PATSIFT, Stack, stack_with_servers, wait_until
 from models.encoder import load_encoder
 from patsift.commands.options import training_events
@@ -50,8 +50,8 @@ class Inputs:
             for event in islice(self._new[language], how_many)
         ]
 
-    def workloads(self, how_many: int) -> Iterator[tuple[str, list[Event]]]:
-        for long in (False, True):
+    def workloads(self, how_many: int, *, long_claims: bool = False) -> Iterator[tuple[str, list[Event]]]:
+        for long in (False, True) if long_claims else (False,):
             for language in LANGUAGES:
                 yield (
                     f"{language}, {'long' if long else 'short'} claims",
@@ -90,10 +90,12 @@ def copy_patents(source: Path, target: Settings, events: Sequence[Event]) -> Non
         with closing(open_index(target, encoder=encoder.name, dimensions=encoder.dimensions)) as new:
             for batch in batched(events, 1000):
                 found = old.get([("published", event.key) for event in batch]).values()
-                new.write([replace(document, version=None) for document in found])
+                new.write([replace(document, version=None) for document in found], refresh=False)
+            new.refresh()
 
 
-def time_queue(stack: Stack, name: str, filings: Sequence[Event], stock: float) -> None:
+def time_queue(stack: Stack, name: str, filings: Sequence[Event]) -> None:
+    """The rate until every filing has its result, and until the refresh has caught up too."""
     up = stack.up
 
     def stage_seconds() -> list[float]:
@@ -105,11 +107,12 @@ def time_queue(stack: Stack, name: str, filings: Sequence[Event], stock: float) 
         up.wait_for_filings(done + len(filings), 3600)
 
     before = stage_seconds()
-    rate = len(filings) / seconds_of(through_the_queue)
+    seconds = seconds_of(through_the_queue)
+    with_upkeep = seconds + seconds_of(lambda: wait_for_upkeep(stack))
     stages = zip(STAGES, 1000 * np.subtract(stage_seconds(), before) / len(filings), strict=True)
     child = up.find("child")
     say(
-        f"  queue, {name}: {rate:.1f}/s, {rate / stock:.1f}x; "
+        f"  queue, {name}: {len(filings) / seconds:.1f}/s, {len(filings) / with_upkeep:.1f}/s with upkeep; "
         f"worker {child.memory_info().rss >> 20 if child else 0} MB; "
         + ", ".join(f"{stage} {milliseconds:.1f}" for stage, milliseconds in stages)
         + " ms a filing"
@@ -124,18 +127,17 @@ def wait_for_upkeep(stack: Stack) -> None:
         )
 
 
-def time_lone_filings(stack: Stack, inputs: Inputs, *, idle: bool) -> None:
+def time_lone_filings(stack: Stack, inputs: Inputs) -> None:
     filings = [event for language in LANGUAGES for event in inputs.filings(language, 15)]
     for event in filings:
-        if idle:
-            wait_for_upkeep(stack)
+        wait_for_upkeep(stack)
         done = stack.up.metric("patsift_filings_total")
         stack.send([event.to_json().encode()])
         stack.up.wait_for_filings(done + 1)
     ids = {event.id for event in filings}
     seconds = [line["seconds"] for line in stack.up.lines() if line.get("id") in ids and "seconds" in line]
     median, slow = np.percentile(seconds, [50, 95])
-    say(f"  one filing, {'idle' if idle else 'during the refresh'}: p50 {median:.2f} s, p95 {slow:.2f} s")
+    say(f"  one filing, idle: p50 {median:.2f} s, p95 {slow:.2f} s")
 
 
 def main(
@@ -143,26 +145,24 @@ def main(
         Path, typer.Argument(help="Holds zh/ and en/, each with a backfile and incoming filings.")
     ],
     folder: Annotated[Path, typer.Argument(help="A new folder for the servers, indexes and logs.")],
+    long_claims: Annotated[bool, typer.Option(help="Also time filings with 30 claims.")] = True,
     sizes: Annotated[list[int], typer.Option("--size")] = [3000, 30000],  # noqa: B006
     filings: int = 256,
     long_run: Annotated[int, typer.Option(help="Filings over which to watch the worker's memory.")] = 5000,
-    encoded: Annotated[Path | None, typer.Option(help="A loaded home to copy the larger sizes from.")] = None,
+    encoded: Annotated[Path | None, typer.Option(help="A loaded home to copy the patents from.")] = None,
 ) -> None:
     folder.mkdir(parents=True)
     inputs = Inputs(data, folder)
-    stock = {}
-    for name, sample in inputs.workloads(6):
-        same = [old for old in inputs.back_file[:5000] if old.language == sample[0].language]
-        stock[name] = stock_filings_per_second(sample, same)
-        say(f"stock stack, {name}: {stock[name]:.2f}/s")
+    embedder = stock_embedder()
 
     with stack_with_servers(folder) as stack:
+        encoder = load_encoder(stack.settings)
         local = {name: value for name, value in stack.environment.items() if not name.endswith("_URL")}
         say(f"--help: {command(local, '--help')[0]:.2f} s; demo: {command(local, 'demo')[0]:.1f} s")
         for loaded, size in zip([0, *sizes], sizes, strict=False):
             say(f"{size:,} patents")
             more, settings = inputs.back_file[loaded:size], stack.settings
-            if encoded and loaded:
+            if encoded:
                 copy_patents(encoded, settings.model_copy(update={"elasticsearch_url": None}), more)
             else:
                 seconds, megabytes = command(local, "load", inputs.file_of(more))
@@ -171,25 +171,21 @@ def main(
             stack.up = stack.start("up")
             say(f"  up is ready in {seconds_of(stack.up.wait_until_ready):.1f} s")
             # Java compiles its hot paths only once they have run for a while.
-            time_queue(stack, "warming up", inputs.filings("zh", filings), stock["zh, short claims"])
-            for name, sample in inputs.workloads(filings):
-                time_queue(stack, name, sample, stock[name])
-            time_lone_filings(stack, inputs, idle=False)
-            settling = seconds_of(lambda: wait_for_upkeep(stack))
-            refreshing = stack.up.metric("patsift_stage_seconds_sum", stage="refresh")
-            each = 1000 * refreshing / stack.up.metric("patsift_filings_total")
-            say(f"  the refresh ends {settling:.0f} s later, having taken {each:.0f} ms a filing in all")
-            time_lone_filings(stack, inputs, idle=True)
+            time_queue(stack, "warming up", inputs.filings("zh", filings))
+            for name, sample in inputs.workloads(filings, long_claims=long_claims):
+                with closing(
+                    open_index(settings, encoder=encoder.name, dimensions=encoder.dimensions)
+                ) as index:
+                    say(f"  peer, {name}: {peer_filings_per_second(index, embedder, sample):.1f}/s")
+                time_queue(stack, name, sample)
+            time_lone_filings(stack, inputs)
             for part in range(long_run // 1000 if size == sizes[-1] else 0):
-                name = f"{LANGUAGES[part % 2]}, short claims"
-                time_queue(stack, f"long run, {name}", inputs.filings(name[:2], 1000), stock[name])
+                language = LANGUAGES[part % 2]
+                time_queue(stack, f"long run, {language}", inputs.filings(language, 1000))
             stack.up.stop()
-            for name, sample in islice(inputs.workloads(filings), 2):
+            for name, sample in inputs.workloads(filings):
                 seconds, megabytes = command(local, "run", inputs.file_of(sample))
-                say(
-                    f"  run, embedded, {name}: {filings / seconds:.1f}/s, "
-                    f"{filings / seconds / stock[name]:.1f}x, peak {megabytes:.0f} MB"
-                )
+                say(f"  run, embedded, {name}: {filings / seconds:.1f}/s, peak {megabytes:.0f} MB")
             say(f"  show: {command(local, 'show', sample[0].id)[0]:.2f} s")
 
 
