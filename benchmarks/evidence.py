@@ -61,12 +61,12 @@ def cited_paragraphs(charter: ClaimCharter, events: Mapping[str, Event], labels:
 
 
 def cited_and_uncited(
-    events: Mapping[str, Event], cited: Mapping[str, set[str]], back_file: Path
+    events: Mapping[str, Event], cited: Mapping[str, set[str]], back_file: Sequence[Event]
 ) -> list[tuple[Event, list[Event], list[Event]]]:
     """Each filing, what was cited against it, and the nearest others of the set and the back file."""
     filings = [events[id] for id in cited if events[id].claims]
     pool = [event for id, event in events.items() if id not in cited]
-    pool += [event for event in patents(back_file).values() if event.claims]
+    pool += [event for event in back_file if event.claims]
     return [
         (
             filing,
@@ -119,9 +119,11 @@ def main(data: Path) -> None:
     for label in read_rows(data / "examiners/us_labels.jsonl"):
         if label["claim"] == 1:
             rejections[label["application"]].add(label["cited"])
-    separation(charter, "US rejections", cited_and_uncited(us, rejections, data / "en/backfile.jsonl.gz"))
     decisions = {row["query"]: set(row["cited"]) for row in read_rows(data / "examiners/zh_citations.jsonl")}
-    separation(charter, "CNIPA decisions", cited_and_uncited(zh, decisions, data / "zh/backfile.jsonl.gz"))
+    for language, events, cited in (("en", us, rejections), ("zh", zh, decisions)):
+        back_file = list(patents(data / language / "backfile.jsonl.gz").values())
+        separation(charter, f"{language}, in the set", cited_and_uncited(events, cited, []))
+        separation(charter, f"{language}, with the back file", cited_and_uncited(events, cited, back_file))
     for language in ("en", "zh"):
         full_texts = list(patents(data / "fulltext" / f"{language}.jsonl.gz").values())
         speed(charter, f"Ten full texts in {language}", full_texts)
