@@ -19,6 +19,8 @@ MAX_CHARACTERS = 1_000_000
 # Sizes are in bytes of UTF-8: about six to an English word, and six to a Chinese one.
 _LONG_SENTENCE, _SHORTEST_CLAUSE, _LONGEST_CLAUSE, _LONGEST_PASSAGE = 180, 60, 288, 384
 _MOST_CLAUSES = 4
+# No passage holds more, and memory grows with a feature's words times the document's.
+_MOST_WORDS = 100
 # Of two passages with the same words, the shorter wins.
 _COST_PER_BYTE = 0.001 / 6
 # A passage with the claimed numbers wins over one that has this much more of the words.
@@ -81,7 +83,7 @@ class SplitDocument:
 
     def overlaps(self, feature: Feature) -> Floats:
         """[clauses, length - 1]: the overlap of the passage that starts at each clause, or -1."""
-        count, stems = len(self._starts), list(dict.fromkeys(feature.stems))
+        count, stems = len(self._starts), list(dict.fromkeys(feature.stems))[:_MOST_WORDS]
         overlaps = np.full((count, _MOST_CLAUSES), -1, np.float32)
         if not count or not stems:
             return overlaps

@@ -22,10 +22,10 @@ _BACK_REFERENCE = re.compile(
     rf"(?i)(?:(?P<subject>.{{0,200}}?)\bclaims?\b{_CLAIM_NUMBERS}[\s,]*(?:in which\b|where\b)?"
     rf"|[^，,]{{0,20}}?权[利力]?要求书?{_CLAIM_NUMBERS}(?P<chinese_subject>[^，,：:]*))[\s，,：:]*"
 )
+# These openings repeat the subject, even where they word it differently.
+_SAME_SUBJECT = re.compile(r"(?:The |根据|按照|依据|如)(?!.*(?:\buse\b|应用|用途|的制备方法))")
 _REFERRING_WORDS = frozenset(
-    stems_of(
-        "claimed recited defined described set forth accordance preceding previous foregoing 任一项 任意项"
-    )
+    stems_of("claimed recited defined described set forth accordance preceding previous foregoing")
 )
 
 
@@ -81,10 +81,8 @@ def _without_back_reference(clauses: list[str], known: frozenset[str]) -> list[s
     """ "The pump of claim 1" adds nothing. "A boat with the pump of claim 1" does, and stays."""
     if not clauses or not (reference := _BACK_REFERENCE.match(clauses[0])):
         return clauses
-    if (
-        not set(stems_of(reference["subject"] or reference["chinese_subject"] or ""))
-        <= known | _REFERRING_WORDS
-    ):
+    subject = reference["subject"] or reference["chinese_subject"] or ""
+    if not _SAME_SUBJECT.match(reference[0]) and not set(stems_of(subject)) <= known | _REFERRING_WORDS:
         return clauses
     rest = clauses[0][reference.end() :]
     return [rest, *clauses[1:]] if stems_of(rest) else clauses[1:]

@@ -152,13 +152,13 @@ def test_a_column_does_not_depend_on_what_else_is_cited(charter):
     [
         [
             "1. A pump comprising: a rotor.",
-            "2. The pump of claim 1, wherein the rotor is ceramic.",
+            "2. The impeller pump of claim 1, wherein the rotor is ceramic.",
             "5. A pump as claimed in claim 2 or 1, in which a seal is fitted.",
         ],
         [
             "1.一种泵，其特征在于：设有转子。",
             "2.根据权利要求1所述的泵，其特征在于，转子为陶瓷。",
-            "5.如权利要求2所述的泵，装有密封圈。",
+            "5.如权利要求2至3任一所述的水泵，装有密封圈。",
         ],
     ],
 )
