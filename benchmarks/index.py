@@ -1,133 +1,147 @@
-"""What each index costs, and how alike the two rank: python -m benchmarks.index FILE... [--size N]
+"""What an index costs as it grows: python -m benchmarks.index FOLDER --size N --patents HOME ...
 
-The first patents of a fixed shuffle are the back file and the last are new filings. Each filing is
-written, searched for as the pipeline does, and written again. Times are CPU, the server's included.
+The index in FOLDER is filled to that size with made-up patents, and kept, so a larger size only adds to it.
+Then real patents that were held out go through the pipeline as new filings, and through the desk's search.
 """
 
 import random
-import tempfile
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
+from datetime import date, timedelta
 from pathlib import Path
-from statistics import fmean
 from typing import Annotated
 
 import psutil
-import typer
+from typer import Option, run
 
+from benchmarks.index_costs import (
+    WRITES,
+    Clock,
+    citation_scores,
+    desk_costs,
+    filing_costs,
+    percentiles,
+    server_clock,
+)
 from benchmarks.servers import Servers
-from models.encoder import embedding_text, load_encoder
-from models.reranker.reranker import load_reranker
+from benchmarks.synthetic import PatentMixer
 from patsift.commands.options import training_events
+from patsift.evaluation.citations import read_citations, table
+from patsift.readers import read_rows
 from schemas.batches import batched
-from schemas.result import Hit, Result
+from schemas.event import Event
 from schemas.settings import Settings
 from search import open_index
-from search.document import Document, make_document
+from search.document import Document
 from search.index import Index
-from search.prior_art.retrieval import Idf, retrieve
-from tasks.stages.classify import find_neighbours
+from tasks.pipeline import Pipeline
+from tasks.wiring import open_pipeline
 
-BATCH = 64
-STEPS = ("write", "retrieve", "neighbours", "get")
-
-
-class Meter:
-    """CPU seconds by step, of this process and of a server."""
-
-    def __init__(self, server_seconds: Callable[[], float] = float) -> None:
-        self._server_seconds = server_seconds
-        self.seconds: dict[str, float] = defaultdict(float)
-
-    @contextmanager
-    def step(self, name: str) -> Iterator[None]:
-        before = time.process_time() + self._server_seconds()
-        yield
-        self.seconds[name] += time.process_time() + self._server_seconds() - before
+HELD_OUT = 2000
+DESCRIBED_SHARE = 0.1
 
 
-def process(index: Index, filings: Sequence[Document], idf: Idf, meter: Meter) -> list[list[str]]:
-    """The index's share of the pipeline for one batch. Returns the keys of each filing's candidates."""
-    filings = [replace(filing, side="pending", version=None) for filing in filings]
-    with meter.step("write"):
-        index.write(filings)
-    with meter.step("retrieve"):
-        retrieved = retrieve(index, filings, idf=idf)
-        found = [one.candidates for one in retrieved]
-    with meter.step("neighbours"):
-        find_neighbours(index, filings, retrieved)
-    with meter.step("get"):
-        index.get(
-            [(candidate.summary.side, candidate.summary.key) for best in found for candidate in best[:30]]
+def stored_in(homes: Sequence[Path]) -> list[Document]:
+    documents = []
+    for home in homes:
+        with closing(open_index(Settings(home=home, elasticsearch_url=None))) as index:
+            documents += sorted(index.scan(), key=lambda document: document.key)
+    return [replace(document, version=None) for document in documents]
+
+
+def grow(index: Index, size: int, pool: Sequence[Document], mixer: PatentMixer) -> None:
+    # The pool has no descriptions, so the patents that follow it make up for that.
+    def patent(number: int) -> Document:
+        if number < len(pool):
+            return pool[number]
+        return mixer.patent(number, DESCRIBED_SHARE * (2 if number < 2 * len(pool) else 1))
+
+    for numbers in batched(range(sum(index.status().documents.values()), size), 256):
+        index.write(list(map(patent, numbers)), refresh=False)
+    index.refresh()
+
+
+def as_filings(patents: Sequence[Event], described: Sequence[Event], day: date) -> list[Event]:
+    """Under new ids, and one in ten with a description."""
+    descriptions = [event.description for event in described if event.language == patents[0].language]
+    return [
+        Event(
+            id=f"NEW-{number}",
+            filing_date=day,
+            description=[] if number % 10 else descriptions[number % len(descriptions)],
+            **patent.model_dump(include={"title", "abstract", "claims"}),
         )
-    for filing, best in zip(filings, found, strict=True):
-        hits = [
-            Hit(id=hit.summary.id, score=hit.relevance, timing=hit.citability.timing) for hit in best[:20]
-        ]
-        filing.result = Result(id=filing.event.id, prior_art=hits)
-    with meter.step("write"):
-        index.write(filings)
-    return [[candidate.summary.key for candidate in best] for best in found]
+        for number, patent in enumerate(patents)
+    ]
 
 
-def measure(
-    index: Index, back_file: Sequence[Document], filings: Sequence[Document], idf: Idf, meter: Meter
-) -> list[list[str]]:
-    with meter.step("load"):
-        for batch in batched(back_file, BATCH):
-            index.write([replace(document) for document in batch])
-    status = index.status()
-    print(f"{status.kind}, {len(back_file):,} patents")
-    print(f"  load: {1000 * meter.seconds['load'] / len(back_file):.2f} ms a patent")
-    print(f"  size: {status.bytes / len(back_file):,.0f} bytes a patent")
-    # The first half warms the caches and the server's compiler.
-    ranked = []
-    for half in batched(filings, (len(filings) + 1) // 2):
-        meter.seconds.clear()
-        ranked += [keys for batch in batched(half, BATCH) for keys in process(index, batch, idf, meter)]
-    costs = {step: 1000 * meter.seconds[step] / len(half) for step in STEPS}
-    steps = ", ".join(f"{step} {cost:.1f}" for step, cost in costs.items())
-    print(f"  a filing: {sum(costs.values()):.1f} ms ({steps})")
-    return ranked
+def report_filings(pipeline: Pipeline, filings: Sequence[Event], clock: Clock) -> None:
+    costs = filing_costs(pipeline, filings, clock)
+    writes = costs.pop(WRITES)
+    print(f"  {len(filings)} filings of {filings[0].filing_date}: {sum(costs.values()):.1f} ms of CPU each")
+    for kind, cost in costs.items():
+        print(f"    {kind}: {cost:.1f}")
+    print(f"    and for its writes: {writes:.1f}")
+
+
+def report_desk(pipeline: Pipeline, patents: Sequence[Event], clock: Clock) -> None:
+    print("  searches, ms at p50 / p95: the index's CPU, and wall time")
+    costs = desk_costs(pipeline, patents, clock)
+    costs["all"] = [pair for pairs in costs.values() for pair in pairs]
+    for kind, pairs in costs.items():
+        cpu, wall = zip(*pairs, strict=True)
+        print(f"    {kind} ({len(pairs)}): {percentiles(cpu)}, {percentiles(wall)}")
 
 
 def main(
-    files: list[Path],
-    size: Annotated[int, typer.Option(help="Patents in the back file.")] = 30_000,
-    filings: int = 1024,
+    folder: Path,
+    patents: Annotated[list[Path], Option(help="A loaded PATSIFT_HOME, whose patents are mixed.")],
+    descriptions: Annotated[list[Path], Option(help="A file of patents with descriptions.")],
+    size: int = 40_000,
+    pool: Annotated[list[Path] | None, Option(help="A loaded home, whose patents are added whole.")] = None,
+    citations: Annotated[Path | None, Option(help="Examiners' citations within the pool.")] = None,
+    elasticsearch: Annotated[bool, Option(help="Start a server in FOLDER, and stop it afterwards.")] = False,
+    merge: Annotated[bool, Option(help="Merge the index, as a large `load` does.")] = True,
+    filings: Annotated[int, Option(max=HELD_OUT // 8)] = 192,
+    searches: Annotated[int, Option(help="Patents whose words are searched for.")] = 40,
 ) -> None:
-    events = list({event.key: event for event in training_events(files)}.values())
-    random.Random(0).shuffle(events)
-    events = events[:-filings][:size] + events[-filings:]
-    encoder, idf = load_encoder(Settings()), load_reranker(Settings()).idf
-    vectors = encoder.embed([embedding_text(event) for event in events])
-    documents = [make_document("published", *pair) for pair in zip(events, vectors, strict=True)]
+    sources, described = stored_in(patents), training_events(descriptions)
+    random.Random(0).shuffle(sources)
+    mixer = PatentMixer(sources[HELD_OUT:], described)
+    held_out = [document.event for document in sources[:HELD_OUT]]
+    own = [event for event in held_out if event.language == mixer.own_language]
+    folder.mkdir(parents=True, exist_ok=True)
+    servers = Servers(folder)
+    url = servers.start("elasticsearch") if elasticsearch else None
+    try:
+        clock = server_clock(_java_in(folder)) if url else time.process_time
+        with closing(open_pipeline(Settings(home=folder, elasticsearch_url=url))) as pipeline:
+            grow(pipeline.index, size, stored_in(pool or []), mixer)
+            if merge:
+                pipeline.index.merge()
+            status = pipeline.index.status()
+            count = sum(status.documents.values())
+            print(f"{status.kind}: {count:,} patents of {status.bytes / count:,.0f} bytes")
+            # These warm the caches and the server's compiler.
+            filing_costs(pipeline, as_filings(own[-2 * filings :], described, date.today()), clock)
+            desk_costs(pipeline, held_out[-searches:], clock)
+            for day in (date.today(), date.today() - timedelta(10 * 365)):
+                report_filings(pipeline, as_filings(own[:filings], described, day), clock)
+            report_desk(pipeline, held_out[:searches], clock)
+            if citations:
+                cited = read_citations(read_rows(citations), str(citations))
+                print(table(cited, citation_scores(pipeline, cited)))
+    finally:
+        if url:
+            servers.run("stop")
 
-    def run(settings: Settings, meter: Meter) -> list[list[str]]:
-        with closing(open_index(settings, encoder=encoder.name, dimensions=encoder.dimensions)) as index:
-            return measure(index, documents[:-filings], documents[-filings:], idf, meter)
 
-    with tempfile.TemporaryDirectory() as folder:
-        home = Path(folder)
-        exact = run(Settings(home=home, elasticsearch_url=None), Meter())
-        servers = Servers(home)
-        try:
-            settings = Settings(elasticsearch_url=servers.start("elasticsearch"))
-            launcher = psutil.Process(int((home / "services/elasticsearch.pid").read_text()))
-            java = [launcher, *launcher.children(recursive=True)]
-            approximate = run(settings, Meter(lambda: sum(sum(part.cpu_times()[:2]) for part in java)))
-        finally:
-            servers.remove()
-    for depth in (10, 100):
-        pairs = zip(exact, approximate, strict=True)
-        shared = fmean(
-            len({*one[:depth]} & {*other[:depth]}) / len(one[:depth]) for one, other in pairs if one
-        )
-        print(f"in both indexes' top {depth}: {shared:.3f}")
+def _java_in(folder: Path) -> int:
+    launcher = psutil.Process(int((folder / "services/elasticsearch.pid").read_text()))
+    return next(int(child.pid) for child in launcher.children() if child.name() == "java")
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run(main)

@@ -104,6 +104,9 @@ class Documents(Protocol):
     def paragraph_terms(self, addresses: Sequence[Address]) -> dict[Address, bytes]:
         """`Entry.paragraph_terms` of those that are searchable and have a description. No text is read."""
 
+    def citations(self, addresses: Sequence[Address]) -> dict[Address, list[str]]:
+        """`Event.cited`, in any order, of those that are searchable and cite anything."""
+
     def browse(self, query: Query, *, offset: int = 0, facets: Sequence[str] = ()) -> Page:
         """One page of whole documents, with the total and each facet's `FACET_SIZE` largest counts.
 

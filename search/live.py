@@ -75,6 +75,9 @@ class LiveIndex:
     def paragraph_terms(self, addresses: Sequence[Address]) -> dict[Address, bytes]:
         return self._call(lambda store: store.paragraph_terms(addresses), {}) if addresses else {}
 
+    def citations(self, addresses: Sequence[Address]) -> dict[Address, list[str]]:
+        return self._call(lambda store: store.citations(addresses), {}) if addresses else {}
+
     def browse(self, query: Query, *, offset: int = 0, facets: Sequence[str] = ()) -> Page:
         query = _bounded(query, offset)
         empty = Page([], 0, {name: {} for name in facets})

@@ -1,4 +1,4 @@
-"""The bodies of searches, each in the form that costs the server least. docs/sizing.md says why."""
+"""The bodies of searches, each in the form that costs the server least."""
 
 from collections.abc import Iterable
 from datetime import date, timedelta
@@ -11,7 +11,7 @@ from search.filters import CITABLE_FROM, Between, Filter, Not, OneOf, possible_v
 from search.index import DEEPEST_MATCH, Query
 
 _SPARE_CANDIDATES = 40
-_RESCORED = 1000
+_RESCORED = 500
 # Against a filing older than this, too many of the nearest documents are too late.
 _RECENT = timedelta(days=730)
 
@@ -43,7 +43,7 @@ def search_body(query: Query, dimensions: int) -> Json:
     # in bulk instead, in about half the time. A post filter is still applied before the best are chosen.
     body |= {"query": _bm25(query, leading), "post_filter": compile_filter(query.where)}
     if others:
-        window = max(_RESCORED, query.size)
+        window = max(_RESCORED, 2 * query.size)
         body["rescore"] = {"window_size": window, "query": {"rescore_query": _bm25(query, others)}}
     return body | {"track_total_hits": True}
 

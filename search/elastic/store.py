@@ -35,7 +35,7 @@ _MERGE_SECONDS = 6 * 3600
 _GETS_AT_ONCE = 1000
 _SEARCHES_AT_ONCE = 256
 _SCAN_PAGE = 256
-_SUMMARY, _KEY, _PARAGRAPH_TERMS = FIELDS["card"], FIELDS["key"], FIELDS["paragraph_terms"]
+_SUMMARY, _KEY = FIELDS["card"], FIELDS["key"]
 # Keys of this shape were made from a number that format 1 could read, and have not changed.
 _PLAIN_KEY = r"[A-Z]{2,4}[0-9]+([A-Z][0-9]?|\.[0-9X])?"
 _NO_SOURCE = {"stored_fields": "_none_"}
@@ -126,22 +126,11 @@ class ElasticStore:
         return [[_match(query, hit) for hit in hits[place]] for place, query in enumerate(queries)]
 
     def paragraph_terms(self, addresses: Sequence[Address]) -> dict[Address, bytes]:
-        found = {}
-        for side in SIDES:
-            for keys in batched(sorted({key for on, key in addresses if on == side}), _GETS_AT_ONCE):
-                answer = self._ask(
-                    self._client.search,
-                    index=self._aliases[side],
-                    query={"constant_score": {"filter": compile_filter(OneOf("key", keys))}},
-                    size=len(keys),
-                    docvalue_fields=[_KEY, _PARAGRAPH_TERMS],
-                    allow_partial_search_results=False,
-                    **_NO_SOURCE,
-                )
-                for fields in (hit["fields"] for hit in answer["hits"]["hits"]):
-                    if _PARAGRAPH_TERMS in fields:
-                        found[side, fields[_KEY][0]] = read_bytes(fields[_PARAGRAPH_TERMS][0])
-        return found
+        found = self._doc_values(addresses, FIELDS["paragraph_terms"])
+        return {address: read_bytes(encoded) for address, [encoded] in found.items()}
+
+    def citations(self, addresses: Sequence[Address]) -> dict[Address, list[str]]:
+        return self._doc_values(addresses, "cited")
 
     def browse(self, query: Query, *, offset: int = 0, facets: Sequence[str] = ()) -> Page:
         counts = {name: {"terms": {"field": FIELDS[name], "size": FACET_SIZE}} for name in facets}
@@ -267,6 +256,24 @@ class ElasticStore:
         target = {"index": self._names(query.sides), "allow_partial_search_results": False}
         # By its own statistics, a small pending index would score the same text quite differently.
         return target | {"search_type": "dfs_query_then_fetch"} if query.terms else target
+
+    def _doc_values(self, addresses: Sequence[Address], field: str) -> dict[Address, list[str]]:
+        """One field of the documents that have it. This costs far less than reading their source."""
+        found: dict[Address, list[str]] = {}
+        for side in SIDES:
+            for keys in batched(sorted({key for on, key in addresses if on == side}), _GETS_AT_ONCE):
+                answer = self._ask(
+                    self._client.search,
+                    index=self._aliases[side],
+                    query={"constant_score": {"filter": compile_filter(OneOf("key", keys))}},
+                    size=len(keys),
+                    docvalue_fields=[_KEY, field],
+                    allow_partial_search_results=False,
+                    **_NO_SOURCE,
+                )
+                hits = (hit["fields"] for hit in answer["hits"]["hits"])
+                found |= {(side, hit[_KEY][0]): hit[field] for hit in hits if field in hit}
+        return found
 
     def _search_many(self, queries: Sequence[Query], bodies: Mapping[int, Json]) -> dict[int, list[Json]]:
         """The hits of each body. Its key is the place of its query."""

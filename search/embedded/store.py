@@ -82,6 +82,10 @@ class EmbeddedStore:
         with self._transaction() as sql:
             return {address: terms for address in addresses for (terms,) in sql.execute(select, address)}
 
+    def citations(self, addresses: Sequence[Address]) -> dict[Address, list[str]]:
+        documents = self.get(addresses).values()
+        return {document.address: document.event.cited for document in documents if document.event.cited}
+
     def write(self, documents: Sequence[Document], *, refresh: bool = True) -> list[bool]:
         """The next search makes it searchable, whatever `refresh` says."""
         entries = [make_entry(document, self.generation.dimensions) for document in documents]

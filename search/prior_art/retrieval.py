@@ -213,10 +213,8 @@ def _add_earlier_citations(index: Index, searches: Sequence[_Search]) -> None:
     citing = {search: summaries for search in searches if (summaries := search.citing())}
     if not citing:
         return
-    documents = index.get(
-        list({(summary.side, summary.key) for summaries in citing.values() for summary, _ in summaries})
-    )
-    cited = {key: set(map(family_key, document.event.cited)) for (_, key), document in documents.items()}
+    numbers = index.citations([summary.address for summaries in citing.values() for summary, _ in summaries])
+    cited = {key: set(map(family_key, own)) for (_, key), own in numbers.items()}
     citers: dict[_Search, Citers] = {search: {} for search in citing}
     for search, summaries in citing.items():
         for summary, trust in summaries:

@@ -54,6 +54,7 @@ def test_a_document_comes_back_whole(index):
     assert found[stored.address].vector @ stored.vector == pytest.approx(1, abs=1e-4)
     index.refresh()
     assert index.search([Query(1)])[0][0].summary == stored.summary
+    assert index.citations([stored.address, ("published", stored.key)]) == {stored.address: ["US1A"]}
 
     # Rewriting what was read must not round the vector any further.
     again = found[stored.address]
