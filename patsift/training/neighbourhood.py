@@ -16,7 +16,7 @@ from patsift.training.labelled import Record
 from schemas.batches import batched
 from schemas.patents.timing import cutoff_of
 from search.index import K1, B
-from search.prior_art.retrieval import query_terms
+from search.prior_art.query_terms import query_terms
 from search.prior_art.rules import citable_from
 
 _SCORES_AT_ONCE = 10_000_000

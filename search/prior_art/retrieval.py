@@ -14,9 +14,7 @@ from search.index import Index, Match, Query
 from search.prior_art.families import first_of_each_family
 from search.prior_art.matches import MatchList
 from search.prior_art.paragraphs import DescriptionMatch
-from search.prior_art.query_terms import Idf as Idf
-from search.prior_art.query_terms import filing_terms
-from search.prior_art.query_terms import query_terms as query_terms
+from search.prior_art.query_terms import Idf, filing_terms
 from search.prior_art.relevance import BEST_FEW, LEAST_GOOD_MATCH, Scale, citation_boost
 from search.prior_art.rules import PriorArtRules, rules_for
 

@@ -16,7 +16,8 @@ from schemas.text.terms import terms_of
 from search.document import Document, DocumentSummary
 from search.filters import OneOf
 from search.index import Index, Match, Query
-from search.prior_art.retrieval import Retrieved, query_terms
+from search.prior_art.query_terms import query_terms
+from search.prior_art.retrieval import Retrieved
 from tasks.batch import Batch, timed
 
 # With fewer classified patents in retrieval's lists, as for an old filing date, the index is asked for more.

@@ -34,7 +34,7 @@ from schemas.text.tokens import tokens_of
 from search.document import DocumentSummary
 from search.filters import EVERYTHING, MAX_PHRASE_WORDS, TERMS, AllOf, AnyOf, Filter, Not, OneOf, Phrase, Word
 from search.index import Index, Query
-from search.prior_art.retrieval import query_terms
+from search.prior_art.query_terms import query_terms
 
 # A query of more words is a passage: a document need not hold every word of it.
 MAX_WORDS = 8
