@@ -9,6 +9,13 @@ class InvalidInputError(PatsiftError, ValueError):
     """An event, file or query that cannot be used as it stands."""
 
 
+class NamedInputError(InvalidInputError):
+    """Its first argument is a sentence that a page can translate, and its second names what is meant."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
+
+
 class UnavailableError(PatsiftError):
     """A server is unreachable or refuses for now. Trying again later may work."""
 

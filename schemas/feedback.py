@@ -81,10 +81,11 @@ class Issue(BaseModel):
 
 class Change(BaseModel):
     version: int = Field(default=0, description="The feedback's version after this change.")
-    action: Literal["mark", "cell", "issue"]
+    action: Literal["mark", "cell", "issue", "symbols"]
     id: str | None = Field(default=None, description="The document concerned.")
     mark: Judgement | None = Field(default=None, description="The new mark; null if it was taken away.")
     cell: CellCorrection | None = None
+    symbols: list[str] = []
     editor: str = ""
     signed: Signature
 

@@ -117,6 +117,10 @@ class Edit(_Typed, extra="forbid"):
         default=None, ge=0, le=MAX_REVISION, description="The revision that was read."
     )
 
+    def conflicts_with(self, version: int, editor: str) -> bool:
+        """Whether a change with this version and editor is someone else's, and was not seen."""
+        return self.seen is not None and version > self.seen and not (editor and editor == self.editor)
+
 
 class Marking(Edit, Citation):
     """Sets one mark. What is left out stays as it was."""

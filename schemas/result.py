@@ -30,6 +30,12 @@ class Classification(BaseModel, validate_by_name=True, serialize_by_alias=True):
     declared: list[str] = Field(default=[], description="The filing's own codes; they feed no suggestion.")
 
     @property
+    def top_symbol(self) -> str | None:
+        """The first suggestions are one branch of the scheme. This is its end."""
+        levels = (self.subgroup, self.main_group, self.subclass, self.class_, self.section)
+        return next((level[0].symbol for level in levels if level), None)
+
+    @property
     def nearest_ids(self) -> set[str]:
         """Every patent that a suggestion names."""
         return {id for suggestion in (*self.main_group, *self.subgroup) for id in suggestion.nearest}

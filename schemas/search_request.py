@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationInfo, field_validator, model_va
 
 from schemas.errors import InvalidInputError
 from schemas.event import MAX_ID_LENGTH, MAX_NAME_LENGTH
+from schemas.patents import scheme
 from schemas.patents.dates import parse_date
 from schemas.patents.typed_symbols import read_symbols
 from schemas.text.normalise import Language
@@ -17,7 +18,7 @@ MAX_QUERY_LENGTH = 50_000
 MAX_DEPTH = 1_000
 MAX_VALUES = 50
 
-Level = Literal["section", "class", "subclass", "main_group"]
+Level = Literal["section", "class", "subclass", "main_group", "subgroup"]
 
 _Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
 _Id = Annotated[str, Field(max_length=MAX_ID_LENGTH)]
@@ -47,7 +48,7 @@ class SearchRequest(BaseModel, frozen=True, extra="forbid", hide_input_in_errors
     status: tuple[Literal["published", "pending"], ...] = _any_of("`published` or `pending`.")
     language: tuple[Language, ...] = _any_of("`zh`, or `en` for all others.")
     routing: tuple[Literal["automatic", "review", "reviewed"], ...] = _any_of("`review` gives the work list.")
-    year: tuple[_Year, ...] = _any_of("Of filing, or else of publication.")
+    year: tuple[_Year, ...] = _any_of("Of filing, or else of publication, or else of priority.")
     dated: Literal["publication", "filing", "priority"] = Field(
         default="publication", description="The date that `since` and `until` apply to."
     )
@@ -73,6 +74,12 @@ class SearchRequest(BaseModel, frozen=True, extra="forbid", hide_input_in_errors
 
     def last_page(self, total: int) -> int:
         return min(math.ceil(total / self.size), MAX_DEPTH // self.size)
+
+    @property
+    def broader_ipc(self) -> str | None:
+        """The symbol one step above the IPC filter, if that is a single symbol."""
+        above = scheme.ancestors(self.ipc) if self.ipc and ";" not in self.ipc else ()
+        return above[-1] if above else None
 
     @property
     def options(self) -> str:

@@ -2,8 +2,8 @@
 
 import json
 import unicodedata
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from itertools import filterfalse
@@ -141,6 +141,8 @@ class Document:
     needs_result: bool = False  # It came as a filing. The back file gets no results.
     hidden_until_result: bool = False  # A new text: other filings can find it, and people cannot yet.
     reviewed: bool = False  # An examiner has settled the classification.
+    examiner_symbols: list[str] = field(default_factory=list)
+    rejected_symbols: list[str] = field(default_factory=list)  # Its own, which the examiner saw and left out.
     list_size: int = 0  # How many hits were asked for.
     depends_on: list[str] = field(default_factory=list)  # Keys of documents whose change affects the hits.
     assignment_versions: list[str] = field(default_factory=list)  # Of the clusters that `effects` names.
@@ -189,6 +191,26 @@ class Document:
         )
 
     @property
+    def symbols(self) -> list[str]:
+        """What it is found and counted under: the examiner's symbols and its own, or else the top suggestion.
+
+        A suggestion that only narrows an examiner's symbol still counts.
+        """
+        own = [code for code in self.event.ipc or self.event.cpc if code not in self.rejected_symbols]
+        suggested = self.result and not own and self.result.classification.top_symbol
+        if suggested and (not self.examiner_symbols or _is_under_any(suggested, self.examiner_symbols)):
+            own = [suggested]
+        return list(dict.fromkeys([*self.examiner_symbols, *own]))
+
+    def reviewed_as(self, symbols: Sequence[str]) -> "Document":
+        """With the examiner's symbols in place of its own. None takes the review back."""
+        own = self.event.ipc or self.event.cpc
+        rejected = [code for code in own if symbols and not _is_under_any(code, symbols)]
+        return replace(
+            self, reviewed=bool(symbols), examiner_symbols=list(symbols), rejected_symbols=rejected
+        )
+
+    @property
     def flags(self) -> list[str]:
         """What the filters on "flags" above look for."""
         flags = {
@@ -202,20 +224,23 @@ class Document:
     def fields(self) -> dict[str, list[str] | date | None]:
         """The value of each of `KEYWORD_FIELDS` and `DATE_FIELDS`."""
         event, result = self.event, self.result
-        own = [symbol_path(code) for code in event.ipc or event.cpc]
-        paths = own or self._suggested_path()
+        symbols = self.symbols
+        paths = [symbol_path(symbol) for symbol in symbols]
+        steps = [step for symbol in symbols for step in (*scheme.ancestors(symbol), symbol)]
         nearest = result.classification.nearest_ids if result else ()
+        day = event.dates.filing or event.dates.publication or event.dates.priority
         numbers = filter(None, (event.id, event.application_number))
         keywords: dict[str, list[str]] = {
             "key": [self.key],
             "invention": [invention_key(number) for number in numbers],
             "kin": sorted({*event.family_keys, *event.priority_keys}),
             "side": [self.side],
-            "year": [str(day.year)] if (day := event.dates.filing or event.dates.publication) else [],
+            "year": [str(day.year)] if day else [],
             "language": [event.language],
             "cpc_path": [symbol for code in event.cpc for symbol in (*symbol_path(code), code)],
             "cites": [invention_key(number) for number in event.cited],
-            "ipc_path": [step for code in event.ipc or event.cpc for step in (*scheme.ancestors(code), code)],
+            # The classifier takes a section here to mean that the document has symbols of its own.
+            "ipc_path": [step for step in steps if "/" in step or event.ipc or event.cpc],
             "applicant": list(map(applicant_name, event.applicants)),
             "effect": [effect.cluster for effect in self.effects.all],
             "routing": ["reviewed" if self.reviewed else result.classification.routing] if result else [],
@@ -241,13 +266,6 @@ class Document:
             "description": [paragraph.text for paragraph in event.description],
             "applicant": list(event.applicants),
         }
-
-    def _suggested_path(self) -> list[tuple[str, ...]]:
-        if self.result is None:
-            return []
-        found = self.result.classification
-        levels = (found.section, found.class_, found.subclass, found.main_group)
-        return [tuple(level[0].symbol if level else "" for level in levels)]
 
     def to_source(self) -> dict[str, Any]:
         """Everything but side, vector and version, as JSON values.
@@ -287,14 +305,19 @@ class Document:
             result,
             version=version,
             excluded_from_hits=state["shadow"],
-            **{name: state[name] for name in _STATE},
+            **{name: state[name] for name in _STATE if name in state},
         )
 
 
 _STATE = (
-    *("tombstone", "needs_result", "hidden_until_result", "reviewed"),
+    *("tombstone", "needs_result", "hidden_until_result"),
+    *("reviewed", "examiner_symbols", "rejected_symbols"),
     *("list_size", "depends_on", "assignment_versions", "in_cluster_map"),
 )
+
+
+def _is_under_any(symbol: str, parents: Sequence[str]) -> bool:
+    return not {symbol, *scheme.ancestors(symbol)}.isdisjoint(parents)
 
 
 def _state_from_format_1(state: Mapping[str, Any], *, has_result: bool) -> dict[str, Any]:

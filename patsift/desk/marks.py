@@ -187,13 +187,7 @@ def _set_mark(feedback: Feedback, id: str, new: Judgement | None, edit: Edit, si
 
 
 def _refuse_if_unseen(edit: Edit, changes: Iterable[Change]) -> None:
-    if edit.seen is None:
-        return
-    unseen = [
-        each
-        for each in changes
-        if each.version > edit.seen and not (edit.editor and each.editor == edit.editor)
-    ]
+    unseen = [each for each in changes if edit.conflicts_with(each.version, each.editor)]
     if unseen:
         last = unseen[-1]
         theirs = " · ".join(

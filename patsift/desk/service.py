@@ -10,28 +10,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.disclosure.judge import load_judge
+from models.effects.extraction.model import EffectModel
 from models.encoder import Encoder, load_encoder
 from models.reranker.reranker import Reranker, load_reranker
 from patsift.desk.claim_chart.chart import ClaimCharter
 from patsift.desk.claim_chart.column import Corrections
 from patsift.desk.filing_view import FilingView, build_filing_view
+from patsift.desk.landscape import Landscape
 from patsift.desk.references import Reference
-from patsift.desk.search import Searcher, SearchResults, count_by_current_cluster, ipc_filter
+from patsift.desk.search import Searcher, SearchResults
 from schemas.errors import FormatError, PatsiftError
 from schemas.event import Event
 from schemas.evidence import ClaimChart
 from schemas.patents.claims import numbered_claims
-from schemas.patents.ipc import symbol_path
 from schemas.result import Hit
-from schemas.search_request import Level, SearchRequest
+from schemas.search_request import SearchRequest
 from schemas.settings import Settings
 from search import open_index
-from search.document import ONE_COPY, Document
+from search.document import Document
 from search.filters import OneOf
 from search.index import Query
 from search.prior_art.rules import PriorArtRules, rules_for
 from search.storage.backlog import refresh_backlog
-from tasks.upkeep.effect_map import ClusterView, effect_matrix, read_clusters
+from tasks.stages.effects import load_effects
+from tasks.upkeep.effect_map import ClusterView, read_clusters
 from tasks.upkeep.refresh import refreshed
 
 _SECONDS_BETWEEN_RELOADS = 10
@@ -123,22 +125,16 @@ class Desk:
     def rules(self, filing: Document) -> PriorArtRules:
         return rules_for(self.index, [filing], self._settings.office)[0]
 
-    def effect_sizes(self, clusters: ClusterView) -> dict[str, int]:
-        """How many filings each cluster holds, the largest first."""
-        counts = self.index.browse(Query(0, ONE_COPY), facets=["effect"]).facets["effect"]
-        return dict(count_by_current_cluster(clusters, counts).most_common())
+    def landscape(self, search_request: SearchRequest, examiner: str | None = None) -> Landscape:
+        searcher = self.searcher(examiner)
+        query = searcher.matching(search_request)
+        exact = search_request.model_copy(update={"exact": True})
+        includes_closest = bool(search_request.q) and query != searcher.matching(exact)
+        return Landscape(self.index, searcher.clusters, search_request, query, includes_closest)
 
-    def matrix(self, level: Level, ipc: str = "") -> dict[tuple[str, str], int]:
-        """Counts for each symbol and cluster. Within `ipc`, a patent's other symbols are left out."""
-        counts = effect_matrix(self.index, level, where=ipc_filter(ipc))
-        paths = [symbol_path(symbol) for symbol in ipc.split("; ")]
-
-        def is_inside(symbol: str) -> bool:
-            own = symbol_path(symbol)
-            # Either symbol may be the broader one, so only the levels that both have are compared.
-            return any(own[: len(path)] == path[: len(own)] for path in paths)
-
-        return {cell: count for cell, count in counts.items() if is_inside(cell[0])}
+    @cached_property
+    def effect_model(self) -> EffectModel:
+        return load_effects(self._settings)
 
     def _embed(self, text: str) -> NDArray[np.float32]:
         with self._encoder_lock:

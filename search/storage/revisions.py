@@ -194,10 +194,15 @@ def _replacing(state: FilingState, document: Document) -> Document:
     The examiner's review and the map's having learned from it are facts about the filing, so they carry over.
     """
     old = state.published if document.side == "published" else state.pending
+    review = next((other for other in state.documents if other.reviewed), None)
+    # A symbol that a later text brings, such as the publication's, was never rejected.
+    rejected = {code for other in state.documents for code in other.rejected_symbols}
     return replace(
         document,
         version=old.version if old else None,
         excluded_from_hits=document.side == "pending" and state.published is not None,
         in_cluster_map=bool(old and old.in_cluster_map),
-        reviewed=any(other.reviewed for other in state.documents),
+        reviewed=review is not None,
+        examiner_symbols=review.examiner_symbols if review else [],
+        rejected_symbols=[code for code in document.event.ipc or document.event.cpc if code in rejected],
     )

@@ -14,6 +14,8 @@ from search.generations import Format1Document, Store
 from search.index import Index, Record
 from search.prior_art.rules import citable_from
 from search.storage.backlog import cluster_backlog, refresh_backlog
+from search.storage.examiner_symbols import copy_symbols_to_documents
+from search.storage.feedback import feedback_records
 from search.storage.revisions import precedence
 
 _BATCH = 256
@@ -34,6 +36,10 @@ def upgrade(index: Index, store: Store) -> None:
                 _move_to_new_key(index, store, old)
         # Written again, a document has the family keys of today's spellings. One that loses is newer.
         index.write([old.document for old in olds if old.stored_key == old.document.key], refresh=False)
+    # Format 1 kept examiners' symbols only in the feedback.
+    reviewed = [key for key, feedback in feedback_records(index).read_keys().items() if feedback.symbols]
+    for keys in batched(reviewed, _BATCH):
+        copy_symbols_to_documents(index, keys)
     store.mark_upgraded()
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from models.effects.clustering.cluster_map import ClusterMap
 from schemas.effects import Cluster
-from search.document import ONE_COPY, SIDES, Address, Document, Side
-from search.filters import EVERYTHING, AllOf, Filter, OneOf
+from search.document import ONE_COPY, SIDES, Address, Document
+from search.filters import AllOf, Filter, OneOf
 from search.index import Index, Query, Record
 from search.storage.backlog import cluster_backlog
 
@@ -71,13 +71,25 @@ def read_clusters(index: Index) -> ClusterView:
     return ClusterView(clusters, stored.successors)
 
 
-def effect_matrix(
-    index: Index, level: str = "subclass", *, where: Filter = EVERYTHING, sides: Sequence[Side] = SIDES
+def count_by_effect(
+    index: Index, clusters: ClusterView, field: str, query: Query
 ) -> dict[tuple[str, str], int]:
+    """How many documents there are for each value of a keyword field and each live cluster."""
+    counts = index.cross_count(field, "effect", query)
+    live = {id: clusters.resolve(id) for _, id in counts}
+    ids_in_use = Counter(live.values())
+    matrix = {(value, cluster): count for (value, id), count in counts.items() if (cluster := live[id])}
+    # A document that names two clusters which have since been merged must count once.
+    for cluster in filter(None, ids_in_use):
+        if ids_in_use[cluster] > 1:
+            members = replace(query, where=AllOf([query.where, clusters.filter(cluster)]))
+            recounted = Counter[tuple[str, str]]()
+            for (value, _), count in index.cross_count(field, "language", members).items():
+                recounted[value, cluster] += count
+            matrix |= recounted
+    return matrix
+
+
+def effect_matrix(index: Index, level: str = "subclass") -> dict[tuple[str, str], int]:
     """How many filings there are for each IPC symbol of a level and each live cluster."""
-    successors = read_clusters(index).successors
-    matrix: Counter[tuple[str, str]] = Counter()
-    query = Query(0, AllOf([where, ONE_COPY]) if "published" in sides else where, sides)
-    for (symbol, cluster), count in index.cross_count(level, "effect", query).items():
-        matrix[symbol, successors.get(cluster, cluster)] += count
-    return dict(matrix)
+    return count_by_effect(index, read_clusters(index), level, Query(0, ONE_COPY))

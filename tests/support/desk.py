@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -9,6 +10,7 @@ from patsift.commands.demo import DATA
 from patsift.readers.input_files import InputFiles
 from schemas.event import Event
 from schemas.settings import Settings
+from search import open_index
 
 COLD_PLATE, EMITTER, DRIP_MONITOR, ROBOT, ROBOT_ZH, FIRMWARE = (f"DEMO-2026-00{n}" for n in range(1, 7))
 TITLES = {"H01M": {"zh": "电池", "en": "BATTERIES"}, "A01G": {"en": "Watering"}}
@@ -64,4 +66,19 @@ def desk(demo_settings, loaded_pipeline):
 @pytest.fixture
 def client(desk):
     with client_of(desk) as opened:
+        yield opened
+
+
+@pytest.fixture
+def desk_on_each_index(demo_home, index_settings, loaded_pipeline):
+    """The demo's documents and cluster map, once in each kind of index."""
+    from patsift.desk.service import Desk
+
+    with (
+        closing(open_index(Settings(home=demo_home))) as demo,
+        closing(Desk(index_settings, encoder=loaded_pipeline.encoder)) as opened,
+    ):
+        assert all(opened.index.write([replace(document, version=None) for document in demo.scan()]))
+        records = demo.read_records("effects")
+        opened.index.put_records("effects", {key: record.body for key, record in records.items()})
         yield opened

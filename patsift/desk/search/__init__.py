@@ -1,8 +1,7 @@
 """An examiner's search: by words, operators, a pasted claim or numbers, within filters and with facets."""
 
-from patsift.desk.search.facets import count_by_current_cluster
 from patsift.desk.search.request_filters import ipc_filter
 from patsift.desk.search.results import SearchHit, SearchResults
 from patsift.desk.search.searcher import Searcher
 
-__all__ = ["SearchHit", "SearchResults", "Searcher", "count_by_current_cluster", "ipc_filter"]
+__all__ = ["SearchHit", "SearchResults", "Searcher", "ipc_filter"]

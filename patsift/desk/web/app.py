@@ -2,6 +2,9 @@
 
 import logging
 import traceback
+from copy import deepcopy
+from functools import cache
+from http import HTTPStatus
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,24 +23,29 @@ from patsift.desk.web import (
     api,
     api_docs,
     filing_pages,
+    landscape_pages,
     mark_pages,
-    pages,
     report_pages,
     search_pages,
     symbol_pages,
 )
+from patsift.desk.web.api.description import complete
 from patsift.desk.web.context import CurrentDesk
-from patsift.desk.web.guard import Access, Guard
+from patsift.desk.web.guard import MAX_BODY_BYTES, TOO_LARGE, Access, Guard
 from patsift.desk.web.pasted import PastedTexts
-from patsift.desk.web.rendering import render
+from patsift.desk.web.rendering import render, wants_json
 from patsift.readers.titles import Titles
-from schemas.errors import ConflictError, FormatError, InvalidInputError, PatsiftError
+from schemas.errors import ConflictError, FormatError, InvalidInputError, NamedInputError, PatsiftError
 from schemas.search_request import SearchRequest, error_messages
-
-MAX_BODY_BYTES = 2**20
 
 _log = logging.getLogger("patsift.desk")
 _HEADINGS = {404: "Not found", 500: "Something went wrong", 503: "Search is unavailable"}
+# The framework's own refusals are only the names of their statuses.
+_PLAIN = {
+    404: "There is no page at this address.",
+    405: "This address does not take that kind of request.",
+    413: TOO_LARGE,
+}
 
 
 def create_app(desk: Desk, access: Access, titles: Titles) -> FastAPI:
@@ -53,11 +61,21 @@ def create_app(desk: Desk, access: Access, titles: Titles) -> FastAPI:
     )
     app.state.desk, app.state.titles, app.state.pasted = desk, titles, PastedTexts()
     app.include_router(api.router)
-    for part in (search_pages, pages, filing_pages, mark_pages, report_pages, symbol_pages, api_docs):
+    for part in (
+        search_pages,
+        landscape_pages,
+        filing_pages,
+        mark_pages,
+        report_pages,
+        symbol_pages,
+        api_docs,
+    ):
         app.include_router(part.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     app.add_api_route("/healthz", _alive, include_in_schema=False)
     app.add_api_route("/readyz", _ready, include_in_schema=False)
+    describe_routes = app.openapi
+    app.openapi = cache(lambda: complete(deepcopy(describe_routes())))  # type: ignore[method-assign]
 
     for kind in (HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _answer_failure)
@@ -88,8 +106,9 @@ def _answer_failure(request: Request, error: Exception) -> Response:
     status, causes = _describe(error)
     if isinstance(error, FormatError):
         request.app.state.desk.reopen()
-    if request.scope["path"].startswith("/api/"):
-        response: Response = JSONResponse({"detail": "; ".join(causes)}, status)
+    if wants_json(request):
+        detail = str(error) if isinstance(error, NamedInputError) else "; ".join(causes)
+        response: Response = JSONResponse({"detail": detail}, status)
     else:
         heading = _HEADINGS.get(status, "That did not work")
         response = render(request, "error.html", status=status, heading=heading, causes=causes)
@@ -102,6 +121,10 @@ def _answer_failure(request: Request, error: Exception) -> Response:
 
 def _describe(error: Exception) -> tuple[int, list[str]]:
     match error:
+        case HTTPException(status_code=status) if (
+            status in _PLAIN and error.detail == HTTPStatus(status).phrase
+        ):
+            return status, [_PLAIN[status]]
         case HTTPException():
             return error.status_code, [error.detail]
         case RequestValidationError():
@@ -110,6 +133,8 @@ def _describe(error: Exception) -> tuple[int, list[str]]:
             return 400, error_messages(error.errors())
         case ConflictError():
             return 409, list(error.args)
+        case NamedInputError():
+            return 400, list(error.args)
         case InvalidInputError():
             return 400, [str(error)]
         case PatsiftError():

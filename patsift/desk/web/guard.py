@@ -6,11 +6,14 @@ import secrets
 from collections import Counter
 from dataclasses import dataclass, field
 from time import monotonic
+from typing import NamedTuple
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from patsift.desk.web.rendering import render, wants_json
 from schemas.errors import InvalidInputError
 from schemas.settings import Settings
 
@@ -18,6 +21,8 @@ PROBES = ("/healthz", "/readyz")
 MIN_PASSWORD_LENGTH = 12
 WRONG_PASSWORDS_PER_MINUTE = 30
 MAX_EXAMINER_LENGTH = 100
+MAX_BODY_BYTES = 2**20
+TOO_LARGE = "A request can be at most 1 MiB."
 
 _LOOPBACK_NAMES = frozenset({"localhost", "127.0.0.1", "[::1]"})
 _HEADERS = {
@@ -89,6 +94,19 @@ def _credentials(header: str) -> tuple[str, bytes]:
     return " ".join(name.decode(errors="replace").split())[:MAX_EXAMINER_LENGTH], password
 
 
+class _Refusal(NamedTuple):
+    status: int
+    cause: str
+    headers: dict[str, str] | None = None
+
+    def answer(self, request: Request) -> Response:
+        if wants_json(request):
+            return JSONResponse({"detail": self.cause}, self.status, self.headers)
+        page = render(request, "refused.html", status=self.status, cause=self.cause)
+        page.headers.update(self.headers or {})
+        return page
+
+
 class Guard:
     """Checks the Host header, the password and a write's origin, and adds the protective headers."""
 
@@ -114,25 +132,28 @@ class Guard:
             await send(message)
 
         refusal = None if scope["path"] in PROBES else self._refusal(scope)
-        await (refusal or self._app)(scope, receive, send_protected)
+        await (refusal.answer(Request(scope)) if refusal else self._app)(scope, receive, send_protected)
 
-    def _refusal(self, scope: Scope) -> Response | None:
+    def _refusal(self, scope: Scope) -> _Refusal | None:
         headers = Headers(scope=scope)
         # A foreign name that resolves to this machine would let another site's scripts read the desk.
         if _host_name(headers.get("host", "")) not in self._access.hosts:
-            return _refuse(400, "The desk does not answer to this host name: add it to PATSIFT_DESK_HOSTS.")
+            return _Refusal(400, "The desk does not answer to this host name: add it to PATSIFT_DESK_HOSTS.")
         if scope.get("method") not in ("GET", "HEAD") and _is_cross_site(headers):
-            return _refuse(403, "The desk takes no writes from another site.")
+            return _Refusal(403, "The desk takes no writes from another site.")
+        length = headers.get("content-length", "")
+        if length.isdecimal() and float(length) > MAX_BODY_BYTES:
+            return _Refusal(413, TOO_LARGE)
         if self._access.password is None:
             return None
         return self._sign_in(scope, headers.get("authorization"), self._access.password)
 
-    def _sign_in(self, scope: Scope, authorization: str | None, expected: str) -> Response | None:
+    def _sign_in(self, scope: Scope, authorization: str | None, expected: str) -> _Refusal | None:
         if (minute := int(monotonic() // 60)) != self._minute:
             self._minute, self._wrong_passwords = minute, Counter()
         client = (scope.get("client") or ("",))[0]
         if self._wrong_passwords[client] >= WRONG_PASSWORDS_PER_MINUTE:
-            return _refuse(429, "Too many wrong passwords: wait a minute.", {"Retry-After": "60"})
+            return _Refusal(429, "Too many wrong passwords: wait a minute.", {"Retry-After": "60"})
         if authorization:
             name, password = _credentials(authorization)
             if not secrets.compare_digest(password, expected.encode()):
@@ -141,8 +162,4 @@ class Guard:
                 scope["user"] = name
                 return None
         challenge = {"WWW-Authenticate": 'Basic realm="patsift", charset="UTF-8"'}
-        return _refuse(401, "Sign in with your own name and the desk's password.", challenge)
-
-
-def _refuse(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
-    return JSONResponse({"detail": detail}, status, headers)
+        return _Refusal(401, "Sign in with your own name and the desk's password.", challenge)

@@ -1,6 +1,7 @@
 """Templates in the examiner's language. English is the source text, and `zh.toml` its translation."""
 
 import hashlib
+import re
 import tomllib
 from collections.abc import Mapping
 from functools import cache, partial
@@ -33,6 +34,18 @@ def chinese() -> dict[str, str]:
 
 def translate(text: str, language: Language) -> str:
     return chinese().get(text, text) if language == "zh" else text
+
+
+def word_cause(cause: str, language: Language) -> str:
+    """An error's sentence. The validator's own are English, so in Chinese they only name the field."""
+    field = re.match(r"(\w+): [A-Z]", cause)
+    if field and language == "zh" and cause not in chinese():
+        return translate("The field %(name)s is missing or has a wrong value.", language) % {"name": field[1]}
+    return translate(cause, language)
+
+
+def wants_json(request: Request) -> bool:
+    return bool(request.scope["path"].startswith(("/api/", "/openapi.json")))
 
 
 def language_for(request: Request) -> Language:
@@ -125,6 +138,7 @@ def templates(language: Language) -> Environment:
         claim_ranges=write_claim_ranges,
         percent=percent,
         thousands="{:,}".format,
+        cause=partial(word_cause, language=language),
         translated=lambda text: translate(text, language),
         place=partial(wording.place_of, _=gettext),
         reason=partial(wording.reason_meaning, _=gettext),

@@ -18,7 +18,6 @@ from patsift.desk.web.search_fields import Fields, FormFields, link_parameters
 from patsift.desk.web.search_table import results_table
 from patsift.desk.web.tables import csv_response
 from schemas.errors import InvalidInputError
-from schemas.patents.ipc import symbol_path
 from schemas.search_request import MAX_DEPTH, SearchRequest, error_messages
 
 router = APIRouter()
@@ -48,14 +47,11 @@ def search_page(request: Request, desk: CurrentDesk, examiner: Examiner, fields:
         # The form comes back with the message, so that nothing typed is lost.
         causes = error_messages(error.errors()) if isinstance(error, ValidationError) else [str(error)]
         return page(status=400, search_request=None, causes=causes)
-    ipc = search_request.ipc
-    ancestors = [step for step in symbol_path(ipc) if step != ipc and ";" not in ipc]
     return page(
         search_request=search_request,
         results=results,
         marking=marking_for(request, search_request, results),
         causes=[],
-        broader=ancestors[-1] if ancestors else None,
         names=names_for(request),
         excerpts=excerpts,
         title_spans=title_spans,

@@ -1,10 +1,9 @@
 """What the desk's CSV files hold."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from fastapi import Response
 
-from patsift.desk.web.names import Names
 from patsift.desk.web.spreadsheet import to_csv
 from schemas.text.normalise import without_markup
 from search.document import Document
@@ -46,9 +45,3 @@ def document_cells(document: Document) -> Row:
         "; ".join(event.applicants),
         "; ".join(event.ipc),
     )
-
-
-def matrix_table(counts: Mapping[tuple[str, str], int], names: Names) -> Iterator[Row]:
-    yield ("symbol", "title", "cluster", "effect", "patents")
-    for (symbol, cluster), count in sorted(counts.items()):
-        yield (symbol, names.symbol(symbol), cluster, names.effect(cluster), count)

@@ -10,12 +10,7 @@ class Problem(BaseModel):
     detail: str
 
 
-router = APIRouter(
-    prefix="/api",
-    responses={
-        "4XX": {"model": Problem, "description": "400 for a bad request, 404 for an unknown id."},
-        503: {"model": Problem, "description": "The index is unavailable."},
-    },
-)
+# `description.complete` replaces "4XX" by each operation's own statuses.
+router = APIRouter(prefix="/api", responses={"4XX": {"model": Problem}})
 for topic in (search, filings, marks, symbols, effects):
     router.include_router(topic.router)

@@ -1,7 +1,5 @@
 """The examiners' marks, their corrections of the claim chart, and their searches."""
 
-from typing import Any
-
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
@@ -14,10 +12,6 @@ from schemas.feedback import Feedback, SearchHistory, claims_digest
 from schemas.marks import Correcting, Marking
 
 router = APIRouter()
-
-_CONFLICT: dict[int | str, dict[str, Any]] = {
-    409: {"description": "Another examiner has changed it since `seen`."}
-}
 
 
 @router.get("/feedback/{id:path}")
@@ -53,13 +47,13 @@ def marks(desk: CurrentDesk, filing: ShownFiling) -> Marks:
     )
 
 
-@router.post("/marks/{id:path}", responses=_CONFLICT)
+@router.post("/marks/{id:path}")
 def mark(desk: CurrentDesk, filing: ShownFiling, examiner: Examiner, body: Marking) -> Feedback:
     """Mark a hit, another indexed document, or one that `document` describes."""
     return mark_document(desk.index, filing.event, desk.rules(filing), body, examiner)
 
 
-@router.post("/cells/{id:path}", responses=_CONFLICT)
+@router.post("/cells/{id:path}")
 def correct(desk: CurrentDesk, filing: ShownFiling, examiner: Examiner, body: Correcting) -> Feedback:
     """Say whether a document discloses a feature, whatever the claim chart makes of it."""
     return correct_cell(desk.index, filing.event, body, desk.features(filing.event, body.claim), examiner)

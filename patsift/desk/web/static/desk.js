@@ -87,6 +87,7 @@ async function save(send, form, button, wasEdited) {
     button.setAttribute("aria-pressed", button.name === "accept");
     button.name = button.name === "accept" ? "retract" : "accept";
   }
+  if (form.dataset.counted) staleParts.add(form.dataset.counted);
   if (--unfinished === 0) {
     queues.clear();
     if (staleParts.size) refresh().catch(() => {});

@@ -177,3 +177,29 @@ def test_two_examiners_go_from_a_filing_to_an_issued_report(chromium, url, acces
     )
     assert "DEMO-103 X first" in text and "DEMO-105 Y,P second" in text and "Draft" not in text
     assert errors == []
+
+
+def test_two_examiners_share_the_work_list_and_the_pages_fit_a_phone(chromium, url):
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)
+    first, second = (chromium.new_page(locale="en-GB", viewport={"width": 390, "height": 800}) for _ in "12")
+    for page in (first, second):
+        page.goto(f"{url}/review")
+    waiting = first.locator(".work form").count()
+    accept = first.locator(".work button").first
+    assert accept.bounding_box()["x"] + accept.bounding_box()["width"] <= 390
+    accept.dblclick()
+    expect(first.locator("#waiting")).to_contain_text(f"{waiting - 1} filing")
+    expect(accept).to_have_attribute("aria-pressed", "true")
+
+    second.locator(".work button").nth(1).click()
+    expect(second.locator("#fault")).to_contain_text(f"opened the page: {accept.get_attribute('value')}")
+    expect(second.locator("#waiting")).to_contain_text(f"{waiting - 1} filing")
+
+    for path in ("/matrix", "/trend", "/docs", "/effects"):
+        first.goto(url + path)
+        for width in (1024, 768, 390):
+            first.set_viewport_size({"width": width, "height": 800})
+            assert first.evaluate("document.documentElement.scrollWidth <= innerWidth"), (path, width)
+    assert first.locator("#broad svg:visible text").first.bounding_box()["height"] > 11

@@ -14,7 +14,16 @@ from tests.support.desk import AWKWARD, COLD_PLATE, EMITTER
 from tests.support.filings import filing, patent, pipeline_over
 from tests.support.pages import page_of, rows_of, text_of
 
-PAGES = ["/", "/?q=valve", "/review", "/effects", "/matrix", f"/filings/{EMITTER}", f"/reports/{EMITTER}"]
+PAGES = [
+    "/",
+    "/?q=valve",
+    "/review",
+    "/effects",
+    "/matrix",
+    "/trend",
+    f"/filings/{EMITTER}",
+    f"/reports/{EMITTER}",
+]
 
 
 def found_ids(page):
@@ -130,22 +139,6 @@ def test_awkward_text_and_ids_stay_text_everywhere(client):
     assert (row["title"], row["applicants"]) == (f"'{AWKWARD.title}", f"'{AWKWARD.applicants[0]}")
     download = client.get(path_to("reports", AWKWARD.id), params={"format": "csv"})
     assert re.fullmatch(r'attachment; filename="[\w-]+\.csv"', download.headers["content-disposition"])
-
-
-def test_each_bubble_and_cell_opens_as_many_patents_as_it_counts(client):
-    bubbles = page_of(client.get("/effects")).xpath("//svg/a")
-    cells = page_of(client.get("/matrix?level=subclass")).xpath("//td/a")
-    assert len(bubbles) > 3 and len(cells) > 3
-    for link in (*bubbles[:3], *cells[:3]):
-        count = int(link.findtext("text") or link.text)
-        assert len(rows_of(client.get(link.get("href").replace("/", "/search.csv", 1)))) == count
-    assert {row["symbol"][:3] for row in rows_of(client.get("/matrix.csv?level=subclass&ipc=H02"))} == {"H02"}
-
-
-def test_accepting_a_symbol_takes_a_filing_off_the_work_list(client):
-    form = page_of(client.get("/review")).xpath("//*[@id='work']//form")[0]
-    after = page_of(client.post(form.action, data={"accept": form.xpath(".//button/@value")[0]}))
-    assert form.action not in after.xpath("//*[@id='work']//form/@action")
 
 
 def test_an_outage_is_a_503_and_never_an_empty_list(client, desk, monkeypatch):

@@ -10,7 +10,6 @@ ROOT = DESK.parents[2]
 # Their whole sentences reach the pages. Other modules write for operators and programs.
 TRANSLATED_MODULES = [
     DESK / "context.py",
-    DESK / "pages.py",
     *DESK.glob("*_pages.py"),
     ROOT / "schemas/search_request.py",
     ROOT / "schemas/patents/typed_symbols.py",
