@@ -51,7 +51,10 @@ class GenerationClosedError(UnavailableError):
 
 
 class Store(Documents, Protocol):
-    """The documents of one generation. Only `search` is ever given a vector."""
+    """The documents of one generation. Only `search` is ever given a vector.
+
+    There are two: `search.elastic.store.ElasticStore` and `search.embedded.store.EmbeddedStore`.
+    """
 
     generation: Generation
 

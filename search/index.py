@@ -77,7 +77,10 @@ class IndexStatus:
 
 
 class Documents(Protocol):
-    """Every method raises UnavailableError in an outage. Only `get` and `scan` see tombstones."""
+    """Every method raises UnavailableError in an outage. Only `get` and `scan` see tombstones.
+
+    Callers hold a `search.live.LiveIndex`, which passes each call on to the live generation's `Store`.
+    """
 
     def get(self, addresses: Sequence[Address]) -> dict[Address, Document]:
         """Read the latest writes, searchable yet or not. Vectors come back rounded to eight bits."""

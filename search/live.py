@@ -109,8 +109,8 @@ class LiveIndex:
     def read_records(self, namespace: str, keys: Sequence[str] | None = None) -> dict[str, Record]:
         return self._backend.read_records(namespace, keys) if keys is None or keys else {}
 
-    def write_record(self, namespace: str, key: str, note: Record) -> bool:
-        return self._backend.write_record(namespace, key, note)
+    def write_record(self, namespace: str, key: str, record: Record) -> bool:
+        return self._backend.write_record(namespace, key, record)
 
     def sample_records(self, namespace: str, size: int) -> dict[str, Record]:
         return self._backend.sample_records(namespace, size)

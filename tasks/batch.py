@@ -32,14 +32,14 @@ class RankedText:
     """One text of a filing, on its way to a result."""
 
     document: Document
-    for_own_side: Ranking
+    for_own_side: Ranking  # For the side of the index that the text is on.
     with_unpublished: Ranking | None  # For a published text's office copy, if that lists more.
     classification: Classification | None  # None until it is classified. A refresh keeps the stored one.
     models: dict[str, str]
 
     @property
     def rankings(self) -> list[Ranking]:
-        """The examiners' last."""
+        """The last is the one that examiners see."""
         return [self.for_own_side, self.with_unpublished] if self.with_unpublished else [self.for_own_side]
 
     def result(self, ranking: Ranking) -> Result:
@@ -77,9 +77,11 @@ class Batch:
         for event in self.events:
             before, now = self.before[event.key], self.states[event.key]
             status: Status = "withdrawn" if event.type == "withdrawn" else "indexed"
+            already_finished = before.holds(event) and not before.unfinished
+            repeated_in_batch = (event.key, event.type) in counted
             if not now.holds(event):
                 status = "superseded"
-            elif (before.holds(event) and not before.unfinished) or (event.key, event.type) in counted:
+            elif already_finished or repeated_in_batch:
                 status = "duplicate"
             else:
                 counted.add((event.key, event.type))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from models.classifiers.classifier import Classifier
+from models.effects.extraction.model import EffectModel
 from models.encoder import Encoder
 from models.reranker.reranker import Reranker
 from schemas.event import Event
@@ -15,7 +16,7 @@ from search.storage.revisions import FilingState, as_published, read_states, ref
 from tasks.batch import Batch, Outcome
 from tasks.stages.affected_results import mark_affected_results
 from tasks.stages.classify import classify_batch
-from tasks.stages.effects import EffectModel, mark_batch_effects
+from tasks.stages.effects import mark_batch_effects
 from tasks.stages.encode import encode
 from tasks.stages.prior_art import RankOptions, find_prior_art
 from tasks.stages.store_results import store_results
@@ -76,7 +77,7 @@ class Pipeline:
             self._store_in_backlog(batch, as_filings=False)
             self._give_results(batch)
         else:
-            store_texts(batch, self.index, as_filings=False, refresh=False)
+            store_texts(batch, self.index, as_filings=False, make_searchable=False)
         return batch.outcomes() + refused
 
     def store_only(self, events: Sequence[Event]) -> list[Outcome]:

@@ -67,14 +67,10 @@ class ElasticStore:
             )
             for document in documents
         ]
-        outcomes = (
-            outcome
-            for bulk in _bulks(operations)
-            for item in self._ask(self._client.bulk, operations=bulk, refresh=refresh, require_alias=True)[
-                "items"
-            ]
-            for outcome in item.values()
-        )
+        outcomes = []
+        for bulk in _bulks(operations):
+            answer = self._ask(self._client.bulk, operations=bulk, refresh=refresh, require_alias=True)
+            outcomes += [outcome for item in answer["items"] for outcome in item.values()]
         stored = []
         for document, outcome in zip(documents, outcomes, strict=True):
             if (error := outcome.get("error")) is None:

@@ -137,6 +137,8 @@ class Searcher:
 
 def _corpus_of(query: Query) -> Corpus:
     if query.terms is None or needs_positions(query.where):
+        if query.terms is not None and query.terms_field != WHOLE.terms_field:
+            raise ValueError("A search of descriptions by BM25 takes no phrase in its filter.")
         return WHOLE
     return Corpus(query.terms_field, published_only="pending" not in query.sides)
 

@@ -150,15 +150,15 @@ def next_write(
         )
 
     if public and (published is None or published.event != public):
-        return store(public, needs_result)
+        return store(public, needs_result)  # A new published text.
     if published and needs_result and not published.needs_result:
-        return replace(published, needs_result=True)
+        return replace(published, needs_result=True)  # A loaded patent has now come as a filing.
     if unpublished and (pending is None or pending.event != unpublished):
-        return store(unpublished, True)
+        return store(unpublished, True)  # A new filing, amendment or withdrawal.
     if unpublished and public and pending and pending.can_be_hit:
-        return replace(pending, excluded_from_hits=True)
+        return replace(pending, excluded_from_hits=True)  # An earlier revision has been published.
     if not unpublished and public and pending and not pending.tombstone and pending.event != public:
-        return clearing_pending_side(state)
+        return clearing_pending_side(state)  # The publication has replaced the pending text.
     return None
 
 

@@ -35,14 +35,14 @@ def mark_affected_results(batch: Batch, index: Index, idf: Idf) -> None:
     before = [document for key in batch.changed for document in batch.before[key].documents]
     arrivals = [document for document in now if document.can_be_hit]
     affected = {
-        *_naming(index, results, [document.summary for document in (*before, *now)]),
+        *_results_that_mention(index, results, [document.summary for document in (*before, *now)]),
         *_nearest(index, results, arrivals, idf),
         *(key for arrival in arrivals for key in _near_description(index, results, arrival, idf)),
     }
     refresh_backlog(index).add(affected)
 
 
-def _naming(index: Index, results: Filter, documents: Sequence[DocumentSummary]) -> list[str]:
+def _results_that_mention(index: Index, results: Filter, documents: Sequence[DocumentSummary]) -> list[str]:
     """The results that name one of these documents or its family, or that belong to that family."""
     keys = {key for document in documents for key in document.related_keys}
     where = AllOf([results, AnyOf([depending_on(keys), related_to(keys)])])

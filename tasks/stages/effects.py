@@ -28,7 +28,7 @@ def mark_batch_effects(batch: Batch, index: Index, model: EffectModel) -> None:
 
 
 def mark_effects(index: Index, model: EffectModel, documents: Sequence[Document]) -> None:
-    """Set `effects` and `assignment_versions` in place. It only reads the map, which the keeper writes."""
+    """Set `effects` and `assignment_versions` in place. Only `ClusterKeeper` writes the cluster map."""
     clusters, _ = read_map(index, model.first_map)
     for document, reading in zip(documents, read_effects(model, documents), strict=True):
         document.effects, document.assignment_versions = effects_of(clusters, reading)

@@ -37,7 +37,8 @@ def find_prior_art(
     def rank(texts: Sequence[Document], sides: Sequence[Side]) -> dict[Address, Ranking]:
         by_size = defaultdict(list)
         for text in texts:
-            by_size[options.top if afresh else text.list_size or options.top].append(text)
+            keeps_its_size = text.list_size and not afresh
+            by_size[text.list_size if keeps_its_size else options.top].append(text)
         rankings: dict[Address, Ranking] = {}
         for top, group in by_size.items():
             found = rank_prior_art(
@@ -53,7 +54,7 @@ def find_prior_art(
             rankings.update(zip((text.address for text in group), found, strict=True))
         return rankings
 
-    # A back-file patent that this batch did not change may wait there for an interrupted `load`.
+    # Other keys stay in the backlog: an interrupted `load` left them, and their work is not done here.
     handled = [key for key, state in batch.states.items() if state.needing_results or key in batch.changed]
     batch.backlog = refresh_backlog(index).read(handled)
     texts = [

@@ -29,10 +29,13 @@ def store_results(batch: Batch, index: Index) -> None:
         return any(document.result and document.result.prior_art not in known for document in state.documents)
 
     def plan(key: str, state: FilingState) -> Document | None:
+        if repair := next_write(state):
+            return repair
         # A missing result is always stored. Over another worker's, nobody can tell which is the newer.
-        wanted = [one for one in by_filing[key] if state.unfinished or not ranked_elsewhere(key, state)]
-        writes = (_next_result_write(state, ranked) for ranked in wanted)
-        return next_write(state) or next(filter(None, writes), None)
+        if ranked_elsewhere(key, state) and not state.unfinished:
+            return None
+        writes = (_next_result_write(state, ranked) for ranked in by_filing[key])
+        return next(filter(None, writes), None)
 
     batch.states = when_ranked | write_until_consistent(
         index, {key: when_ranked[key] for key in by_filing}, plan

@@ -22,7 +22,7 @@ def resolve_revisions(events: Sequence[Event], states: dict[str, FilingState]) -
         by_filing[event.key].append(event)
     for key, own_events in by_filing.items():
         batch.new[key] = new_documents(states[key], own_events)
-        # The last two are events that are delivered again, because a worker died after storing them.
+        # An unfinished or withdrawn filing may be here again because its worker died after storing it.
         if batch.new[key] or states[key].unfinished or _is_withdrawn(states[key]):
             batch.changed.add(key)
     return batch
@@ -38,25 +38,26 @@ def stored_batch(index: Index, keys: Iterable[str]) -> Batch:
 
 
 @timed("store")
-def store_texts(batch: Batch, index: Index, *, as_filings: bool = True, refresh: bool = True) -> None:
-    """Store each new text on its side, as yet without a result. A back file is not stored `as_filings`."""
+def store_texts(batch: Batch, index: Index, *, as_filings: bool = True, make_searchable: bool = True) -> None:
+    """Store each new text on its side, without a result. Only filings get results, and `load` stores none."""
     filings = {event.key for event in batch.events if as_filings and event.type != "withdrawn"}
 
     def plan(key: str, state: FilingState) -> Document | None:
         return next_write(state, batch.new.get(key, ()), needs_result=key in filings)
 
-    before = batch.states
-    batch.states = write_until_consistent(index, batch.states, plan, refresh=refresh)
-    changed = [batch.states[key] for key in batch.changed]
-    remove_from_results(index, [state.documents[0].summary for state in changed if _is_withdrawn(state)])
+    batch.states = write_until_consistent(index, batch.states, plan, refresh=make_searchable)
+    changed = {key: batch.states[key] for key in batch.changed}
     # As they were before, since a tombstone has no application number by which to find a publication.
     withdrawn = [
-        (before[key].documents or batch.states[key].documents)[0].summary
-        for key in batch.changed
-        if _is_withdrawn(batch.states[key])
+        (batch.before[key].documents or state.documents)[0].summary
+        for key, state in changed.items()
+        if _is_withdrawn(state)
     ]
+    remove_from_results(index, withdrawn)
     withdraw_from_feedback(index, withdrawn)
-    with_effects = [document for state in changed for document in state.documents if document.effects.cluster]
+    with_effects = [
+        document for state in changed.values() for document in state.documents if document.effects.cluster
+    ]
     cluster_backlog(index).add(document.key for document in with_effects)
 
 

@@ -52,6 +52,7 @@ class QueuedBatch(BaseModel, hide_input_in_errors=True, validate_by_name=True):
         raise FormatError("a message on the work queue is not a batch")
 
     def task(self) -> Outgoing:
+        """The message that `workers.batches.BatchTask` receives, and unpacks for `ProcessBatch.run`."""
         return _task_message(WORK, ProcessBatch.name, self.model_dump_json(by_alias=True))
 
 

@@ -39,7 +39,8 @@ def dead_outcome(letter: Outgoing) -> list[Outgoing]:
     if not filing:
         return []
     # The event may be invalid, so only a revision that is a plain number is repeated.
-    revision = parse_json_object(letter.body).get("revision", 0)
+    fields = parse_json_object(letter.body)
+    revision = fields.get("revision", None if fields.get("type") == "withdrawn" else 0)
     if type(revision) is not int or not 0 <= revision <= MAX_REVISION:
         revision = None
     message = OutcomeMessage(
