@@ -19,6 +19,8 @@ MAX_TEXT_LENGTH = 5_000
 MAX_PASSAGES = 100
 MAX_PARTNERS = 20
 
+_DATE_HINT = "Write a date like 2026-03-01, a month like 2026-03, or a year."
+
 _Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH)]
 _Text = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 _Line = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
@@ -61,7 +63,8 @@ class OutsideDocument(_Typed, extra="forbid"):
     @field_validator("publication_date", "filing_date")
     @classmethod
     def _is_a_date(cls, text: str) -> str:
-        last_day_of(text)
+        if text and last_day_of(text) is None:
+            raise InvalidInputError(_DATE_HINT)
         return text
 
     @model_validator(mode="after")
@@ -76,7 +79,7 @@ def last_day_of(text: str) -> date | None:
     try:
         return parse_date(f"{text}0000" if len(text) == 4 else text, latest=True) if text else None
     except InvalidInputError:
-        raise InvalidInputError("Write a date like 2026-03-01, a month like 2026-03, or a year.") from None
+        raise InvalidInputError(_DATE_HINT) from None
 
 
 class Citation(_Typed):

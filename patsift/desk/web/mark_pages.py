@@ -1,7 +1,7 @@
 """The forms that mark documents and correct the claim chart."""
 
+import re
 from typing import Annotated, Literal, get_args
-from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 from patsift.desk.marks import correct_cell, mark_document
 from patsift.desk.references import find_document
 from patsift.desk.web.context import CurrentDesk, Examiner, ShownFiling
-from patsift.desk.web.rendering import path_to
+from patsift.desk.web.rendering import link, path_to
 from schemas.errors import InvalidInputError
 from schemas.event import MAX_ID_LENGTH
 from schemas.marks import CitedPassage, Correcting, Edit, Mark, Marking, OutsideDocument, Qualifier, Relevance
@@ -19,6 +19,8 @@ from schemas.search_request import error_messages
 from search.document import Document
 
 router = APIRouter()
+
+_PAGE_WITH_FORMS = re.compile(r"https?://[^/]+(/(?:search|(?:filings|similar)/[^?#]+)?(?:\?[^#]*)?)")
 
 
 class MarkForm(Edit):
@@ -110,7 +112,8 @@ def correct(
 
 def _back(request: Request, filing: Document, anchor: str) -> Response:
     """To the desk's page that held the form, which may be a search's list."""
-    _, _, path, query, _ = urlsplit(request.headers.get("referer", ""))
-    if path not in ("/", "/search") and not path.startswith(("/filings/", "/similar/")):
-        path, query = path_to("filings", filing.event.id), request.url.query
-    return RedirectResponse(f"{path}{'?' if query else ''}{query}#{anchor}", 303)
+    if referer := _PAGE_WITH_FORMS.fullmatch(request.headers.get("referer", "")):
+        return RedirectResponse(f"{referer[1]}#{anchor}", 303)
+    return RedirectResponse(
+        f"{link(path_to('filings', filing.event.id), request.query_params)}#{anchor}", 303
+    )

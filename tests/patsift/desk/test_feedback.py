@@ -19,6 +19,8 @@ NEW = {"side": "pending", "filing_date": "2026-03-01", "family_id": "7", "claims
 FILING = document("new", **NEW).event
 ONE, TWO, THREE = (f"US{n}000000A" for n in (1, 2, 3))
 ARTICLE = {"type": "literature", "title": "Gear pumps", "publication_date": "2019"}
+# For rules in which the kind of index plays no part.
+embedded_only = pytest.mark.parametrize("index_settings", ["embedded"], indirect=True)
 
 
 @pytest.fixture
@@ -72,6 +74,7 @@ def test_marks_keep_to_the_patent_rules(office):
     }
 
 
+@embedded_only
 def test_a_mark_keeps_its_details_and_a_y_brings_its_partner(office):
     for wrong in (
         {"claims": [3]},
@@ -100,10 +103,13 @@ def test_a_mark_keeps_its_details_and_a_y_brings_its_partner(office):
     )
 
 
+@embedded_only
 def test_documents_that_are_not_indexed_keep_to_the_dates_too(office):
     later = ARTICLE | {"publication_date": "2026-03"}
     with pytest.raises(InvalidInputError, match="too late"):
         mark(office, "new", "", "X", document=later)
+    with pytest.raises(ValueError, match="Write a date"):
+        mark(office, "new", "", "X", document=ARTICLE | {"publication_date": "0000"})
     mark(office, "new", "", "T", document=later)
     for _ in range(2):
         mark(office, "new", "", "X", document=ARTICLE, also=["O"])
@@ -113,6 +119,7 @@ def test_documents_that_are_not_indexed_keep_to_the_dates_too(office):
     assert list(categories(office, "new").values()) == ["T", "X,O", "E"]
 
 
+@embedded_only
 def test_a_change_that_was_not_seen_is_a_conflict_and_the_history_keeps_each(office):
     seen = mark(office, "new", ONE, "A", by="one").version
     mark(office, "new", ONE, "X", by="one", seen=seen, editor="tab")
@@ -145,6 +152,7 @@ def test_examiners_who_save_at_once_lose_nothing_and_one_wins_a_shared_document(
     assert len(read_feedback(office, FILING).history) == 6
 
 
+@embedded_only
 def test_a_mark_holds_only_for_the_claims_that_were_shown(office):
     mark(office, "new", ONE, "X", claims=[4], note="tin")
     refile(office, claims=[claim.replace(" ", "  ") for claim in CLAIMS], revision=1)
@@ -161,6 +169,7 @@ def test_a_mark_holds_only_for_the_claims_that_were_shown(office):
     assert categories(office, "new") == {ONE: "X", TWO: "X"}
 
 
+@embedded_only
 def test_a_mark_lapses_when_the_dates_move(office):
     office.write([document("close", filing_date="2024-06-01", publication_date="2026-01-01")])
     for id, letter in [("close", "Y"), ("unpublished", "X"), (ONE, "X")]:
@@ -186,6 +195,7 @@ def test_feedback_of_format_1_opens_whole_and_its_marks_enter_the_history(office
     assert [change["mark"] for change in feedback["history"][:2]] == marks
 
 
+@embedded_only
 def test_feedback_of_an_unknown_format_is_not_overwritten(office):
     office.write_record("feedback", "new", Record('{"format": 3}'))
     with pytest.raises(FormatError):

@@ -2,6 +2,7 @@ import io
 import os
 import shutil
 import threading
+from dataclasses import replace
 
 import pytest
 from pypdf import PdfReader
@@ -9,6 +10,7 @@ from pypdf import PdfReader
 from patsift.desk.web.app import create_app
 from patsift.desk.web.guard import Access
 from patsift.desk.web.server import listen, make_server
+from search.storage.revisions import current
 from tests.support.desk import AWKWARD, COLD_PLATE, TITLES
 
 pytestmark = pytest.mark.browser
@@ -104,7 +106,7 @@ def test_from_search_to_a_filing_its_chart_feedback_and_the_report(chromium, url
 
 
 @pytest.mark.parametrize("access", [Access(password="long enough password")])
-def test_two_examiners_go_from_a_filing_to_an_issued_report(chromium, url, access):
+def test_two_examiners_go_from_a_filing_to_an_issued_report(chromium, url, access, desk, loaded_pipeline):
     from playwright.sync_api import expect
 
     def sign_in(name, width):
@@ -176,6 +178,16 @@ def test_two_examiners_go_from_a_filing_to_an_issued_report(chromium, url, acces
         page.extract_text() for page in PdfReader(io.BytesIO(download.value.path().read_bytes())).pages
     )
     assert "DEMO-103 X first" in text and "DEMO-105 Y,P second" in text and "Draft" not in text
+
+    first.goto(f"{url}/filings/{COLD_PLATE}")
+    amendment = {"type": "amended", "claims": ["1. 一种石英液冷板。"]}
+    replace(loaded_pipeline, index=desk.index).process(
+        [current(desk.index, COLD_PLATE).event.model_copy(update=amendment)]
+    )
+    button(first, "DEMO-103", "A").click()
+    expect(first.get_by_role("alert")).to_contain_text("The claims have been amended")
+    expect(first.locator("#text")).to_contain_text("石英")
+    expect(first.locator("#lapsed")).to_contain_text("The mark A on DEMO-103 has lapsed")
     assert errors == []
 
 

@@ -47,6 +47,16 @@ def test_a_blank_name_cannot_sign_in(desk, name):
     assert client.get("/", auth=(name, "long enough password")).status_code == 401
 
 
+def test_a_bad_mark_is_refused_and_stores_nothing(client):
+    for fields in ('"clams": [1]', '"claims": [0]', '"passages": [{}]', r'"note": "\ud800"', '"also": ["X"]'):
+        body = f'{{"id": "DEMO-105", "mark": "X", {fields}}}'
+        answer = client.post(
+            f"/api/marks/{COLD_PLATE}", content=body, headers={"Content-Type": "application/json"}
+        )
+        assert answer.status_code == 400
+    assert client.get(f"/api/feedback/{COLD_PLATE}").json()["history"] == []
+
+
 def test_a_page_that_was_left_open_marks_the_claims_that_it_showed(client, pipeline):
     opened = page_of(client.get("/filings/F"))
     pipeline.process(
@@ -140,7 +150,10 @@ def test_searches_for_a_filing_are_kept_once_and_their_lists_can_mark(client):
     [again] = page_of(client.get(f"/filings/{COLD_PLATE}")).xpath("//*[@id='searches']//form")
     found = page_of(submit(client, again))
     assert found.xpath(f"//*[@id='results']//a[@href='/filings/{COLD_PLATE}#prior-art']")
-    page_of(submit(client, buttons_for(found, "DEMO-105"), mark="X"))
+    client.headers["Referer"] = f"http://localhost/?q=cold&against={COLD_PLATE}"
+    assert submit(client, buttons_for(found, "DEMO-105"), mark="X").url.params["q"] == "cold"
+    client.headers["Referer"] = "http://[other//other.example"
+    assert submit(client, buttons_for(found, "DEMO-105"), mark="X").url.path == f"/filings/{COLD_PLATE}"
     assert [each["id"] for each in client.get(f"/api/marks/{COLD_PLATE}").json()["marks"]] == ["DEMO-105"]
 
 
