@@ -27,9 +27,10 @@ def load_back_file(pipeline: Pipeline, events: Iterable[Event]) -> Iterator[Outc
     keeper = ClusterKeeper(pipeline.index, pipeline.effects)
     held_filings = pipeline.holds_filings()
     for batch in _batches(with_progress(events, "Loading", "patents"), LOAD_BATCH):
-        yield from pipeline.load(batch)
+        yield from pipeline.load(batch, make_searchable=False)
         keeper.drain()
     pipeline.index.refresh()
+    keeper.drain()  # It finds the documents of changed clusters by a search.
     if not held_filings:
         # The first filings may have come meanwhile, when the last patents were not searchable yet.
         refresh_backlog(pipeline.index).add(filing.key for filing in pipeline.index.scan(NEEDS_RESULT))

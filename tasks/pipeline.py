@@ -66,7 +66,7 @@ class Pipeline:
             self.observe("refresh", sum(batch.seconds.values()))
         return len(batch.states)
 
-    def load(self, events: Sequence[Event]) -> list[Outcome]:
+    def load(self, events: Sequence[Event], *, make_searchable: bool = True) -> list[Outcome]:
         """Add published patents. Only one that was here as a filing is ranked, to keep its result."""
         states = self._states(events)
         reasons = [(event, refusal_to_load(event, states[event.key])) for event in events]
@@ -77,7 +77,7 @@ class Pipeline:
             self._store_in_backlog(batch, as_filings=False)
             self._give_results(batch)
         else:
-            store_texts(batch, self.index, as_filings=False, make_searchable=False)
+            store_texts(batch, self.index, as_filings=False, make_searchable=make_searchable)
         return batch.outcomes() + refused
 
     def store_only(self, events: Sequence[Event]) -> list[Outcome]:

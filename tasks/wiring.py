@@ -24,6 +24,7 @@ def open_pipeline(settings: Settings, *, download: bool = True, observe: Observe
         rerank=settings.rerank,
         office=settings.office,
     )
+    pipeline.index.refresh()  # An interrupted `load` leaves its last patents stored but not searchable.
     if observe:
         pipeline.observe = observe
     # A batch makes many small objects and few cycles. The collector need not keep walking the models.
