@@ -9,7 +9,7 @@ from patsift.desk.landscape import in_scheme_order
 from schemas.patents import scheme
 
 MAX_ROWS, MAX_COLUMNS = 30, 26
-MAX_YEARS = 30
+MAX_YEARS = 80
 
 _SHADES = 5
 _STEPS_TO_A_MAIN_GROUP = 3
