@@ -165,4 +165,4 @@ def _effect_text(document: Document, effect: Effect, clusters: ClusterView) -> s
     """The words in which the document's abstract states the effect."""
     cluster = clusters.resolve(effect.cluster)
     same = [other for other in document.effects.all if clusters.resolve(other.cluster) == cluster]
-    return " … ".join(document.event.abstract[start:end] for other in same for start, end in other.spans[:2])
+    return " … ".join(quote for other in same for quote in other.quotes(document.event)[:2])
