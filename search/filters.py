@@ -91,3 +91,13 @@ def possible_values(where: Filter, field: str, values: Sequence[Value]) -> list[
             for part in parts:
                 values = possible_values(part, field, values)
     return list(values)
+
+
+def reads_positions(where: Filter) -> bool:
+    match where:
+        case AllOf(parts) | AnyOf(parts):
+            return any(map(reads_positions, parts))
+        case Not(part):
+            return reads_positions(part)
+        case _:
+            return isinstance(where, Phrase | Followed)

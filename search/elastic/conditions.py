@@ -50,16 +50,6 @@ def required_parts(where: Filter) -> list[Filter]:
     return [where]
 
 
-def reads_positions(where: Filter) -> bool:
-    match where:
-        case AllOf(parts) | AnyOf(parts):
-            return any(map(reads_positions, parts))
-        case Not(part):
-            return reads_positions(part)
-        case _:
-            return isinstance(where, Phrase | Followed)
-
-
 def _phrase(field: str, words: Sequence[Word]) -> Json:
     """An interval query can match any phrase. The other two forms are cheaper, where they serve."""
     if len(words) == 1:

@@ -9,7 +9,7 @@ import orjson
 from schemas.batches import batched
 from schemas.errors import FormatError, InvalidInputError
 from search.document import SIDES, Address, Document, Side
-from search.elastic.conditions import compile_filter, reads_positions
+from search.elastic.conditions import compile_filter
 from search.elastic.connection import CONFLICT, Connection, Json, SearchTimeoutError, bulk_lines, position_of
 from search.elastic.mapping import (
     FIELDS,
@@ -23,7 +23,7 @@ from search.elastic.mapping import (
     to_source,
 )
 from search.elastic.queries import can_filter_afterwards, counting_body, search_body, unfiltered_body
-from search.filters import EVERYTHING, Filter, OneOf
+from search.filters import EVERYTHING, Filter, OneOf, reads_positions
 from search.generations import Cursor, Format1Document, Generation
 from search.index import DEEPEST_MATCH, FACET_SIZE, Match, Page, Query
 

@@ -60,16 +60,6 @@ def bm25(terms: Mapping[str, float]) -> Query:
     )
 
 
-def needs_positions(where: Filter) -> bool:
-    match where:
-        case AllOf(parts) | AnyOf(parts):
-            return any(map(needs_positions, parts))
-        case Not(part):
-            return needs_positions(part)
-        case _:
-            return isinstance(where, Phrase | Followed)
-
-
 def _any(queries: Iterable[Query]) -> Query:
     clauses = [(Occur.Should, query) for query in queries]
     return clauses[0][1] if len(clauses) == 1 else Query.boolean_query(clauses)

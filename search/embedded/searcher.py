@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from schemas.batches import batched
 from schemas.errors import InvalidInputError
 from search.document import SIDES, Side
-from search.embedded.queries import bm25, compile_filter, needs_positions, one_of, within
+from search.embedded.queries import bm25, compile_filter, one_of, within
 from search.embedded.schema import IS_LIVE, ROW, SCHEMA, WHOLE, Corpus, order_field, row_in
 from search.embedded.search_files import SearchFiles
 from search.embedded.vectors import LANGUAGES
 from search.entries import pack_vector
-from search.filters import AllOf, Filter, OneOf, possible_values
+from search.filters import AllOf, Filter, OneOf, possible_values, reads_positions
 from search.index import DEEPEST_MATCH, FACET_SIZE, Query
 
 Scored = list[tuple[int, float]]  # Rows with their scores, best first.
@@ -136,7 +136,7 @@ class Searcher:
 
 
 def _corpus_of(query: Query) -> Corpus:
-    if query.terms is None or needs_positions(query.where):
+    if query.terms is None or reads_positions(query.where):
         if query.terms is not None and query.terms_field != WHOLE.terms_field:
             raise ValueError("A search of descriptions by BM25 takes no phrase in its filter.")
         return WHOLE
