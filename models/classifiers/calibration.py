@@ -65,6 +65,10 @@ def calibrate(examples: Sequence[Example], trials: Sequence[Sequence[Prediction]
             for depth in range(SUBGROUP + 1)
         ]
         cuts = [_fit_threshold(levels[SUBCLASS], Calibration(curves)) for levels in outcomes]
+        if not all(examples[row].labels.main_known for row in rows):
+            # Where any listed symbol is right, precision depends on how many symbols a source lists, and the
+            # fitted cut does not carry over to other sources. Each filing must then be sure enough by itself.
+            cuts.append(ROUTING_PRECISION)
         threshold = None if None in cuts else max(cut or 0.0 for cut in cuts)
         calibrations[str(language)] = Calibration(curves, threshold, never_routed)
     return calibrations

@@ -12,6 +12,7 @@ from schemas.result import Classification, Suggestion
 LEVEL_NAMES = ("section", "class", "subclass", "main_group", "subgroup")
 SHOWN = (3, 3, 5, 5, 5)
 MOST_SECONDARY, LEAST_SECONDARY = 5, 0.3
+_LEVEL_WORTH = {SUBCLASS: 1.0, MAIN_GROUP: 0.3, SUBGROUP: 1.0}
 UNCHANGED = (1.0, 0.0)
 
 Level = Mapping[SymbolPath, float]
@@ -39,13 +40,14 @@ def log_odds(probability: float) -> float:
 
 
 def best_path(levels: Sequence[Level]) -> SymbolPath:
-    """The first symbol of each level: the likeliest subclass, and the best branch inside it."""
-    path = max(levels[SUBCLASS], key=levels[SUBCLASS].__getitem__, default=())
-    groups = {group: chance for group, chance in levels[MAIN_GROUP].items() if group[:-1] == path}
-    wholes = {whole: chance for whole, chance in levels[SUBGROUP].items() if whole[:-1] in groups}
-    if wholes:
-        return max(wholes, key=lambda whole: wholes[whole] + groups[whole[:-1]])
-    return max(groups, key=groups.__getitem__, default=path)
+    """The first symbol of each level: the branch with the most probability from its subclass down."""
+
+    def worth(path: SymbolPath) -> float:
+        depths = range(SUBCLASS, len(path))
+        return sum(_LEVEL_WORTH[depth] * levels[depth][path[: depth + 1]] for depth in depths)
+
+    # Paths that go deeper come first, so that one of them wins a tie.
+    return max((path for level in reversed(levels[SUBCLASS:]) for path in level), key=worth, default=())
 
 
 def suggest(prediction: Prediction, calibration: Calibration) -> Classification:

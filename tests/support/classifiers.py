@@ -45,7 +45,7 @@ def tiny_albert(tmp_path_factory):
     tokeniser = Tokenizer(models.WordLevel(vocabulary, "<unk>"))
     tokeniser.pre_tokenizer = pre_tokenizers.Whitespace()
     folder = tmp_path_factory.mktemp("albert")
-    PreTrainedTokenizerFast(tokenizer_object=tokeniser).save_pretrained(folder)
+    PreTrainedTokenizerFast(tokenizer_object=tokeniser, pad_token="<pad>").save_pretrained(folder)
     torch.manual_seed(0)
     sizes = {"embedding_size": 32, "hidden_size": 32, "intermediate_size": 32, "initializer_range": 0.1}
     network = AlbertModel(

@@ -1,8 +1,8 @@
 """One filing's candidate symbols, each with a row of features for a ranker.
 
 No feature names a symbol, so a symbol that only the neighbours know is scored like any other.
-A saved ranker depends on the order of the features. Those from the profiles come only with a model that has
-profiles.
+A saved ranker depends on the order of the features. Those from the profiles and the prototypes come only with
+a model that knows whole symbols.
 """
 
 from collections.abc import Sequence
@@ -48,6 +48,7 @@ class SourceScores(NamedTuple):
     svm: Floats
     dense: Floats
     profiles: ProfileScores | None
+    prototypes: Floats  # Cosines, over the places of `Subgroups`.
 
 
 def _softmax(scores: Floats) -> Floats:
@@ -87,7 +88,7 @@ def _table(paths: list[SymbolPath], features: Column, context: Sequence[float]) 
 class Candidates:
     def __init__(self, symbols: Symbols, subgroups: Subgroups, sample: Sample, scores: SourceScores) -> None:
         self.symbols, self.subgroups = symbols, subgroups
-        self.svm, self.dense, self.profiles = scores
+        self.svm, self.dense, self.profiles, self.prototypes = scores
         self.neighbours = NeighbourVotes(sample)
         self.uses = symbols.uses[LANGUAGES.index(sample.language)]
         count = len(symbols.subclasses)
@@ -175,7 +176,7 @@ class Candidates:
         ]
         if self.profiles:
             spans = [self.subgroups.span(path[-1]) for path in paths]
-            for cosines in (self.profiles.title, self.profiles.centroid):
+            for cosines in (self.profiles.title, self.profiles.centroid, self.prototypes):
                 columns += _with_gap_to_best(np.array([cosines[span].max() for span in spans]))
         return columns
 
@@ -184,6 +185,7 @@ class Candidates:
         if not self.profiles or not tree.names:
             return None
         title, centroid, uses = (scores[tree.places] for scores in self.profiles)
+        prototype = self.prototypes[tree.places]
         paths = [(*main_group, name) for name in tree.names]
         rows = neighbours.rows(paths, SUBGROUP)
         [parent_votes] = neighbours.votes[neighbours.rows([main_group], MAIN_GROUP)]
@@ -191,12 +193,12 @@ class Candidates:
         use_share = uses[:, 1] / (uses[:, 1].sum() + 1)
         soft_vote = votes[:, -2:].mean(1)
 
-        rough_score = np.sqrt(soft_vote) + np.sqrt(use_share) + 3 * (title + centroid)
+        rough_score = np.sqrt(soft_vote) + np.sqrt(use_share) + 3 * (title + centroid) + prototype
         rough_score[0] = np.inf  # The main group itself is always a possible answer.
         best = np.argsort(-rough_score, kind="stable")[:SUBGROUP_CANDIDATES]
 
         # Evidence for a symbol's ancestors and descendants is evidence for its branch of the tree.
-        evidence = np.column_stack([title, centroid, np.sqrt(soft_vote), np.sqrt(use_share)])
+        evidence = np.column_stack([title, centroid, np.sqrt(soft_vote), np.sqrt(use_share), prototype])
         evidence_below_top = evidence * (np.arange(len(paths)) > 0)[:, None]
         ancestors, descendants = tree.above[best], tree.above.T[best]
         depth = ancestors.sum(1)
@@ -204,6 +206,8 @@ class Candidates:
             *_root_and_log(votes[best]),
             neighbours.nearest[rows][best],
             *_with_gap_to_best(np.sqrt(evidence[best, :2])),
+            *_with_gap_to_best(prototype[best]),
+            np.sqrt(_softmax(15 * prototype[best])),
             (ancestors[:, :, None] * evidence_below_top).max(1),
             ancestors @ evidence_below_top / depth.clip(min=1)[:, None],
             (descendants[:, :, None] * evidence).max(1),

@@ -1,15 +1,20 @@
 """The default method: each source scores the symbols, and the rankers combine those scores."""
 
 import heapq
+import io
+import zlib
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from models.classifiers.checkpoints import Arrays
 from models.classifiers.ensemble.candidates import Candidates, SourceScores
 from models.classifiers.ensemble.dense import DenseModel
 from models.classifiers.ensemble.profiles import Profiles, ProfileScores
+from models.classifiers.ensemble.prototypes import Prototypes
 from models.classifiers.ensemble.ranker import Ranker
 from models.classifiers.ensemble.subgroups import Subgroups
 from models.classifiers.ensemble.svm import TermSvm
@@ -18,6 +23,7 @@ from models.classifiers.ensemble.terms import count_terms
 from models.classifiers.examples import MAIN_GROUP, SUBCLASS, SUBGROUP, Floats, Sample, SymbolPath
 from models.classifiers.interface import ModelState, NeighbourCounts, Prediction
 from schemas.batches import batched
+from schemas.errors import ModelError
 
 NEIGHBOUR_COUNTS = NeighbourCounts(by_vector=60, by_words=40)
 # What a model file that does not state its counts was trained with.
@@ -26,6 +32,8 @@ _UNSTATED_COUNTS = NeighbourCounts(by_vector=24, by_words=16)
 RANKER_PARTS = {SUBCLASS: "subclass", MAIN_GROUP: "group", SUBGROUP: "subgroup"}
 PARENTS_EXPANDED = 5
 BATCH = 32
+# Ends the name of a tensor that holds an array as a compressed .npy file, which saves a quarter of the size.
+_COMPRESSED = ".npy.zlib"
 
 Probabilities = dict[SymbolPath, float]
 
@@ -54,6 +62,9 @@ class Ensemble:
             name: Profiles(parts[f"profiles-{name}"]) for name in LANGUAGES if f"profiles-{name}" in parts
         }
         self.dense = DenseModel.from_arrays(symbols, parts["meaning"]) if use_vectors else None
+        self.prototypes = None
+        if self.dense and "prototypes" in parts:
+            self.prototypes = Prototypes(parts["prototypes"], self.dense)
         self.rankers = {
             depth: Ranker.from_arrays(parts[name]) for depth, name in RANKER_PARTS.items() if name in parts
         }
@@ -70,6 +81,7 @@ class Ensemble:
     def source_scores(self, samples: Sequence[Sample]) -> list[SourceScores]:
         svm, dense = np.full((2, len(samples), len(self.symbols.names) + 1), -np.inf, np.float32)
         profiles = [self._blank_profile_scores()] * len(samples)
+        prototypes = np.zeros((len(samples), len(self.subgroups.names) + 1), np.float32)
         for language in {sample.language for sample in samples}:
             rows = [row for row, sample in enumerate(samples) if sample.language == language]
             counts = [count_terms(samples[row]) for row in rows]
@@ -79,8 +91,11 @@ class Ensemble:
                 for row, scores in zip(rows, self.profiles[language].scores(counts), strict=True):
                     profiles[row] = scores
         if self.dense and (rows := [row for row, sample in enumerate(samples) if sample.vector is not None]):
-            dense[rows] = self.dense.scores([samples[row] for row in rows])
-        return [SourceScores(*scores) for scores in zip(svm, dense, profiles, strict=True)]
+            with_vectors = [samples[row] for row in rows]
+            dense[rows] = self.dense.scores(with_vectors)
+            if self.prototypes:
+                prototypes[rows] = self.prototypes.cosines(with_vectors)
+        return [SourceScores(*scores) for scores in zip(svm, dense, profiles, prototypes, strict=True)]
 
     def _blank_profile_scores(self) -> ProfileScores | None:
         """For a language that training never saw."""
@@ -122,7 +137,7 @@ class Ensemble:
 
     def stored(self) -> ModelState:
         tensors = {
-            f"{part}/{name}": torch.tensor(array)
+            f"{part}/{name}{_COMPRESSED}": _compressed(array)
             for part, arrays in self.parts.items()
             for name, array in arrays.items()
         }
@@ -144,12 +159,30 @@ def _likeliest_parents(main: Probabilities, listed: Probabilities, depth: int) -
     return heapq.nlargest(PARENTS_EXPANDED, scores, key=scores.__getitem__)
 
 
+def _compressed(array: NDArray[Any]) -> torch.Tensor:
+    file = io.BytesIO()
+    np.save(file, array, allow_pickle=False)
+    return torch.frombuffer(bytearray(zlib.compress(file.getvalue())), dtype=torch.uint8)
+
+
+def _expanded(tensor: torch.Tensor) -> NDArray[Any]:
+    try:
+        array: NDArray[Any] = np.load(
+            io.BytesIO(zlib.decompress(tensor.numpy().tobytes())), allow_pickle=False
+        )
+    except zlib.error as error:
+        raise ModelError(
+            f"the classifier's file is damaged ({error}): restore it or train it again"
+        ) from None
+    return array
+
+
 def restore(stored: ModelState, *, use_vectors: bool) -> Ensemble:
     tensors, facts = stored
     parts: dict[str, dict[str, Floats]] = {}
     for path, tensor in tensors.items():
-        part, name = path.split("/")
-        parts.setdefault(part, {})[name] = tensor.numpy()
+        part, name = path.removesuffix(_COMPRESSED).split("/")
+        parts.setdefault(part, {})[name] = _expanded(tensor) if path.endswith(_COMPRESSED) else tensor.numpy()
     symbols = Symbols(list(map(tuple, facts["subclasses"])), facts["groups"], parts.pop("symbols")["uses"])
     counts = NeighbourCounts(*facts.get("neighbour_counts", _UNSTATED_COUNTS))
     return Ensemble(symbols, parts, facts["encoder"], counts, use_vectors=use_vectors)

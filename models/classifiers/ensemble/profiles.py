@@ -60,6 +60,16 @@ def _heaviest(matrix: sparse.csr_array, count: int) -> tuple[Floats, Floats, Flo
     return np.array(sizes), np.concatenate(columns), np.concatenate(shares)
 
 
+def memberships(examples: Sequence[Example], subgroups: Subgroups) -> sparse.csr_array:
+    """The places of `Subgroups` by examples: how much each example counts for a symbol."""
+    members = sparse.dok_array((len(subgroups.names) + 1, len(examples)), dtype=np.float32)
+    for row, (_, labels) in enumerate(examples):
+        right = labels.right(SUBGROUP)
+        for symbol in labels.listed(SUBGROUP):
+            members[subgroups.places[symbol], row] = 1 if symbol in right else SECONDARY
+    return members.tocsr()
+
+
 def train_profiles(examples: Sequence[Example], titles: Mapping[str, str], subgroups: Subgroups) -> Arrays:
     """The arrays of `Profiles`; none if the texts share no word. `titles` holds terms, by symbol."""
     patents = [count_terms(example.sample).without_derived() for example in examples]
@@ -71,14 +81,13 @@ def train_profiles(examples: Sequence[Example], titles: Mapping[str, str], subgr
     if not len(vocabulary.idf):
         return {}
 
-    members = sparse.dok_array((len(title_counts), len(examples)), dtype=np.float32)
+    members = memberships(examples, subgroups)
+    centroids = members @ vocabulary.rows(patents) if patents else members
     uses = np.zeros((len(title_counts), 2))
-    for row, (_, labels) in enumerate(examples):
+    for _, labels in examples:
         right = labels.right(SUBGROUP)
         for symbol in labels.listed(SUBGROUP):
-            members[subgroups.places[symbol], row] = 1 if symbol in right else SECONDARY
             uses[subgroups.places[symbol]] += (1 / len(right) if symbol in right else 0, 1)
-    centroids = members.tocsr() @ vocabulary.rows(patents) if patents else members.tocsr()
 
     title_sizes, title_terms, _ = _heaviest(vocabulary.rows(title_counts), TITLE_TERMS)
     centroid_sizes, centroid_terms, weights = _heaviest(centroids, CENTROID_TERMS)

@@ -16,7 +16,7 @@ from models.classifiers.ensemble.candidates import Table
 from models.training import fit
 
 FOLDS, HIDDEN = 5, 24
-BATCH, EPOCHS, FEWEST_STEPS = 128, 6, 150
+BATCH, EPOCHS, FEWEST_STEPS = 128, 12, 150
 
 
 class Case(NamedTuple):

@@ -5,8 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from models.classifiers.checkpoints import Arrays, checkpointed, file_in
-from models.classifiers.ensemble.dense import train_dense
+from models.classifiers.ensemble.dense import DenseModel, train_dense
 from models.classifiers.ensemble.profiles import train_profiles
+from models.classifiers.ensemble.prototypes import train_prototypes
 from models.classifiers.ensemble.subgroups import Subgroups
 from models.classifiers.ensemble.svm import train_svm
 from models.classifiers.ensemble.symbols import LANGUAGES, Symbols, symbols_of
@@ -42,7 +43,11 @@ def train_sources(
             )
     stages["meaning"] = partial(train_dense, examples, symbols, file_in(folder, "dense.pt"))
     parts = {name: checkpointed(file_in(folder, f"{name}.safetensors"), run) for name, run in stages.items()}
-    return symbols, parts | {"subgroups": subgroups.to_arrays() if whole_symbols else {}}
+    if whole_symbols:
+        parts["subgroups"] = subgroups.to_arrays()
+        dense = DenseModel.from_arrays(symbols, parts["meaning"])
+        parts["prototypes"] = train_prototypes(examples, subgroups, dense)
+    return symbols, parts
 
 
 def _title_terms(titles: Titles, language: Language) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """The whole symbols that training met, each with its place in the profiles' arrays, and their trees."""
 
-import zlib
 from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
@@ -53,8 +52,8 @@ class Subgroups:
         return self._trees[main_group]
 
     def to_arrays(self) -> Arrays:
-        return {"names": np.frombuffer(zlib.compress(" ".join(self.names).encode(), 9), np.uint8)}
+        return {"names": np.frombuffer(" ".join(self.names).encode(), np.uint8)}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Subgroups":
-        return cls(zlib.decompress(arrays["names"].tobytes()).decode().split())
+        return cls(arrays["names"].tobytes().decode().split())

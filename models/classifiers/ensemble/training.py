@@ -120,7 +120,7 @@ def _hide_symbols(ensemble: Ensemble, scores: SourceScores, generator: np.random
         hidden[symbols.families.get(subclass, [])] = True
         if scores.profiles:
             span = ensemble.subgroups.span(subclass)
-            scores.profiles.title[span] = scores.profiles.centroid[span] = 0
+            scores.profiles.title[span] = scores.profiles.centroid[span] = scores.prototypes[span] = 0
     scores.svm[hidden] = scores.dense[hidden] = -np.inf
 
 

@@ -83,6 +83,14 @@ def test_a_subclass_known_only_as_a_retired_symbols_successor_is_never_routed():
     assert [suggest(one, fitted).routing for one in sure] == ["automatic", "review"]
 
 
+def test_where_any_listed_symbol_is_right_a_filing_must_be_sure_by_itself():
+    def threshold(language):
+        example = Example(BLANK._replace(language=language), ipc_labels(["G01N"], language))
+        return calibrate([example] * 200, [[predicting(G01N=0.9)] * 200])[language].threshold
+
+    assert (threshold("zh"), threshold("en")) == (0.9, 0.95)
+
+
 def test_one_large_easy_field_does_not_lower_the_threshold_for_the_others():
     easy = [(Example(BLANK, ipc_labels(["A61B"], "zh")), predicting(A61B=0.9))] * 3000
     hard = [

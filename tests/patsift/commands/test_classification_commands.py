@@ -162,7 +162,7 @@ def test_records_with_only_retired_symbols_are_counted_and_not_scored(office):
     assert "1 records have no right answer in the current IPC" in report
 
 
-@pytest.mark.parametrize(("language", "subclass", "subgroup"), [("zh", 0.6, 0.05), ("en", 0.6, 0.05)])
+@pytest.mark.parametrize(("language", "subclass", "subgroup"), [("zh", 0.68, 0.53), ("en", 0.65, 0.52)])
 def test_the_shipped_model_keeps_its_scores_on_patents_it_never_saw(
     language, subclass, subgroup, shared_data, home, tmp_path, monkeypatch
 ):

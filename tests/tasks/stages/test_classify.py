@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from models.classifiers.classifier import open_classifier
+from models.classifiers.ensemble.model import NEIGHBOUR_COUNTS
 from models.encoder import embedding_text
 from patsift.training.labelled import fill_vectors, ipc_records, split_records
 from patsift.training.neighbourhood import with_known_neighbours
@@ -30,8 +31,8 @@ BATTERIES = [
         abstract="电解液含有硼酸酯添加剂，在正极表面成膜，提高电池的循环寿命。",
     ),
 ]
-# Electrolytes for capacitors: near to batteries, and not what their words say.
-NEW_SYMBOL = "H01G11/64"
+# Additives of electrolytes. With no neighbours, the English battery does not get it.
+NEW_SYMBOL = "H01M10/0567"
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +72,7 @@ def lookalikes(count=12, **fields):
 
 
 def test_the_shipped_default_was_trained_for_the_shipped_encoder(classifier):
-    assert classifier.method.neighbour_counts.by_vector
+    assert classifier.method.neighbour_counts == NEIGHBOUR_COUNTS
 
 
 def test_an_empty_index_still_gives_three_symbols_at_each_level(embedded_pipeline, documents):
@@ -83,15 +84,16 @@ def test_an_empty_index_still_gives_three_symbols_at_each_level(embedded_pipelin
         assert min(map(len, (result.section, result.class_, result.subclass, result.main_group))) >= 3
         assert len(result.subgroup) == 5
     assert [result.main_group[0].symbol for result in results[:2]] == ["H01M10/00"] * 2
+    assert all("H01M10/0525" in [one.symbol for one in result.subgroup] for result in results[:2])
 
 
 def test_the_description_tells_what_a_vague_abstract_does_not(embedded_pipeline, documents):
     vague = {"id": "vague", "title": "Improved unit", "abstract": "A unit has a first and a second part."}
     field = "This relates to beekeeping: a beehive with honeycomb frames, where bees store honey."
-    filings = documents([Event(**vague), Event(**vague, description=[field])], "pending")
+    filings = documents([Event(**vague), Event(**vague, description=[field] * 4)], "pending")
     without, with_description = classified(embedded_pipeline, filings)
     assert "A01K" not in [one.symbol for one in without.subclass]
-    assert "A01K" in [one.symbol for one in with_description.subclass]
+    assert with_description.subclass[0].symbol == "A01K"
 
 
 def test_an_old_filing_learns_from_later_patents_and_names_them(pipeline, documents):
@@ -99,8 +101,7 @@ def test_an_old_filing_learns_from_later_patents_and_names_them(pipeline, docume
     pipeline.index.write(documents(lookalikes(publication_date="2030-01-01")))
     filing = Event(**BATTERIES[0].model_dump() | {"filing_date": "2020-01-01"})
     [result] = classified(pipeline, documents([filing], "pending"))
-    # Its own words say H01M beyond doubt, so the neighbours' symbol need only stand beside that.
-    assert {one.symbol for one in result.subclass[:2]} == {"H01M", NEW_SYMBOL[:4]}
+    assert result.subgroup[0].symbol == NEW_SYMBOL
     named = {one.symbol: one.nearest for one in result.subgroup if one.nearest}
     assert list(named) == [NEW_SYMBOL]
     assert len(named[NEW_SYMBOL]) == 3
