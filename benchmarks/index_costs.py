@@ -61,7 +61,7 @@ class MeteredIndex:
         return partial(self._call, kind, getattr(self._index, name))
 
     def search(self, queries: Sequence[Query]) -> list[Any]:
-        answers = {}
+        answers: dict[int, Any] = {}
         for kind in set(map(_kind_of, queries)):
             alike = {place: query for place, query in enumerate(queries) if _kind_of(query) == kind}
             answers |= dict(zip(alike, self._call(kind, self._index.search, [*alike.values()]), strict=True))

@@ -18,6 +18,7 @@ from schemas.event import Event
 from schemas.patents.description import Paragraph
 from schemas.patents.numbers import family_key
 from schemas.result import Hit, Result
+from schemas.text.normalise import Language
 from schemas.text.terms import terms_of, without_numbers
 from search.document import Document, ViewTerms
 
@@ -97,7 +98,9 @@ class PatentMixer:
         document.paragraph_terms = [_paragraph_terms(paragraph.text) for paragraph in event.description]
         return document
 
-    def _description(self, language: str, peers: Sequence[int], chance: random.Random) -> list[Paragraph]:
+    def _description(
+        self, language: Language, peers: Sequence[int], chance: random.Random
+    ) -> list[Paragraph]:
         """A real one, in which half of the paragraphs give way to text of the patent's own subclass."""
         return [
             paragraph
