@@ -11,7 +11,7 @@ from search.filters import CITABLE_FROM, Between, Filter, Not, OneOf, possible_v
 from search.index import DEEPEST_MATCH, Query
 
 _SPARE_CANDIDATES = 40
-_RESCORED = 500
+_RESCORED = 1000
 # Against a filing older than this, too many of the nearest documents are too late.
 _RECENT = timedelta(days=730)
 
