@@ -63,7 +63,7 @@ class Hit(BaseModel):
         default=None, description="Of the filing's own office, or a WO. Null if either office is unknown."
     )
     family: list[str] = Field(default=[], description="Other members that also pass the date rules.")
-    cited_by: list[str] = Field(default=[], description="Similar, earlier, published patents that cited it.")
+    cited_by: list[str] = Field(default=[], description="Similar published patents that cited it.")
     paragraphs: list[MatchedParagraph] = Field(default=[], description="Its description's best matches.")
 
 

@@ -1,4 +1,4 @@
-"""Synonyms, opposites, and broader and narrower terms, from a hand-written table."""
+"""Synonyms, opposites, and broader and narrower terms, from a model-written table."""
 
 import tomllib
 from collections import defaultdict

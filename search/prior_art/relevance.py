@@ -1,6 +1,6 @@
 """How cosine, BM25 and citations add up to one relevance, which is roughly in log-odds.
 
-docs/prior-art.md says how the weights were chosen.
+docs/measurements.md says how the weights were chosen.
 """
 
 import math

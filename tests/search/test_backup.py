@@ -22,7 +22,7 @@ class SameEncoder:
 def fill(settings):
     with closing(open_index(settings, encoder=ENCODER, dimensions=DIMENSIONS)) as index:
         index.write([document("OLD"), document("SECRET", side="pending")])
-        index.write_record("feedback", "SECRET", Record("marks"))
+        index.write_record("notes", "SECRET", Record("marks"))
         index.refresh()
 
 
@@ -31,7 +31,7 @@ def reindex_and_withdraw(settings):
         list(Reindex(backend, SameEncoder()).run())
     with closing(open_index(settings)) as index:
         index.write([replace(secret, tombstone=True) for secret in index.scan(sides=["pending"])])
-        index.delete_records("feedback", {"SECRET": None})
+        index.delete_records("notes", {"SECRET": None})
 
 
 def assert_as_backed_up(settings):
@@ -39,7 +39,7 @@ def assert_as_backed_up(settings):
         assert index.write([document("NEW")]) == [True]
         [found] = index.search([Query(9, terms={"gear": 1})])
         assert {match.summary.id for match in found} == {"OLD", "SECRET", "NEW"}
-        assert index.read_records("feedback")["SECRET"].body == "marks"
+        assert index.read_records("notes")["SECRET"].body == "marks"
 
 
 def test_a_copy_of_the_embedded_index_restores_it(tmp_path):

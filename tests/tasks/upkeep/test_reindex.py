@@ -58,7 +58,7 @@ def test_an_interrupted_reindex_resumes_and_carries_everything_written_meanwhile
     documents[0].result = Result(id="A0", prior_art=[Hit(id="A1", score=0.5, timing="before")])
     documents[0].depends_on, documents[0].list_size = ["A1"], 20
     index.write(documents)
-    index.write_record("feedback", "A0", Record("accepted"))
+    index.write_record("notes", "A0", Record("accepted"))
     reader, encoder = opened(None), SeededEncoder(dimensions=12)
     read_before = reader.get([documents[2].address])
 
@@ -88,7 +88,7 @@ def test_an_interrupted_reindex_resumes_and_carries_everything_written_meanwhile
         if not stored.tombstone:
             assert stored.vector @ encoder.vector(embedding_text(stored.event)) > 0.999
     assert moved.search([Query(1, terms={"vane": 1})])[0][0].summary.key == amended.key
-    assert moved.read_records("feedback")["A0"].body == "accepted"
+    assert moved.read_records("notes")["A0"].body == "accepted"
     assert (reader.status().encoder, reader.status().reindexing_to) == (encoder.name, None)
     assert reader.write(list(read_before.values())) == [False], "its vector is the old encoder's"
 
