@@ -23,6 +23,8 @@ _LABEL_WORDS = 5
 _LABEL_SOURCES = 80
 # A label comes from members whose cosine to the centre is at least this share of the best.
 _TYPICAL = 0.75
+# Each word of a label should occur in at least this share of those members.
+_SHARED_BY = 0.15
 # "Solves the problem of high cost" would give the label "high cost".
 _FAULT_WORDS = frozenset(
     ["问题", "缺点", "弊端", "不足", "problem", "problems", "drawbacks", "disadvantages"]
@@ -87,12 +89,16 @@ def _is_chinese(words: Sequence[str]) -> bool:
 def _best_phrase(members: Sequence[tuple[StatedEffect, float]]) -> str:
     """The few words that the members share. Each member comes with its cosine to the centre."""
     merits: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
+    holders = Counter(word for member, _ in members for word in set(member.wording.words))
     for member, cosine in members[:_LABEL_SOURCES]:
         for phrase, merit in _phrases(member.wording):
             merits[phrase].setdefault(member.patent, merit * cosine**2)
 
     def score(phrase: tuple[str, ...]) -> float:
-        return max(merits[phrase].values()) * float(len(merits[phrase]) ** 0.3)
+        # One member's subject, such as "pulse signal", must not name the whole group.
+        rarest = min(holders[word] for word in phrase if word not in FILLER)
+        shared = min(rarest / (_SHARED_BY * len(members)), 1)
+        return max(merits[phrase].values()) * float(len(merits[phrase]) ** 0.3 * shared**0.5)
 
     if not merits:
         return ""
