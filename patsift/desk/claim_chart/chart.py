@@ -57,6 +57,8 @@ class ClaimCharter:
             if not why_undecidable(claimed, *(column.findings for column in pair)):
                 for column in pair:
                     column.category, column.reason = "Y", None
+        elif combination and any(column.coverage >= combination.coverage for column in halves):
+            combination = None
         return ClaimChart(
             claim=claimed.number,
             inherits=claimed.inherits,

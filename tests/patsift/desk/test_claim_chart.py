@@ -86,6 +86,10 @@ def test_a_pair_that_leaves_much_out_is_shown_but_is_not_y(charter):
     assert (labels(made), made.combination.sources) == (["A", "A"], ["a", "a", None, None, "b"])
 
 
+def test_a_pair_that_shows_less_than_a_single_document_is_not_offered(charter):
+    assert chart(charter, patent("a", 0), patent("b", 3), patent("most", 0, 1, 3)).combination is None
+
+
 @pytest.mark.parametrize(
     ("timing", "alone", "expected"),
     [
