@@ -1,5 +1,6 @@
 """Tables and JSON in the layouts of real databases, filled with invented patents."""
 
+import gc
 import io
 import json
 import os
@@ -311,9 +312,12 @@ def test_no_row_is_held_while_the_order_is_open(tmp_path):
     rows = f"F-1,{'oar' * 300},05/03/2014\n" * 2500
     (tmp_path / "a.csv").write_text(f"id,title,filed\nF-0,Oar,05/03/2014\n{rows}F-2,Oar,25/03/2014")
     next(read_events(tmp_path / "a.csv"))  # Tables that are loaded once are not the rows' cost.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(700)  # An earlier test's pipeline may have made collections rare.
     tracemalloc.start()
     try:
         assert next(read_events(tmp_path / "a.csv")).filing_date == date(2014, 3, 5)
         assert tracemalloc.get_traced_memory()[1] < len(rows) / 2
     finally:
         tracemalloc.stop()
+        gc.set_threshold(*thresholds)
